@@ -1,0 +1,32 @@
+# Each layer is built with only the include paths that it may use.
+table_include = include_directories('core/table')
+math_include = include_directories('math')
+layer_include = [public_include, table_include, math_include]
+layer_options = {
+  'include_directories': layer_include,
+  'implicit_include_directories': false,
+  'gnu_symbol_visibility': 'hidden',
+  'pic': true,
+}
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+have_cuda = nvcc.found()
+summary('CUDA back end', have_cuda ? 'yes' : 'no: this build runs on the CPU only')
+
+layers = [
+  static_library('core', run_command(list_files, 'core/*.c', check: true).stdout().split(),
+    kwargs: layer_options),
+]
+if run_command(list_files, '../geometry/*.c', check: true).stdout() != ''
+  layers += static_library('geometry',
+    run_command(list_files, '../geometry/*.c', check: true).stdout().split(),
+    dependencies: dependency('yaml-0.1'), kwargs: layer_options)
+endif
+
+latch_library = shared_library('latch',
+  link_whole: layers,
+  dependencies: [dependency('threads'), dependency('dl'), math_dep],
+  version: meson.project_version(),
+  install: true,
+)
+latch_dep = declare_dependency(link_with: latch_library, include_directories: public_include)

@@ -1,0 +1,32 @@
+project('gst-latch', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'optimization=3'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DLATCH_VERSION="@0@"'.format(meson.project_version()),
+  '-ffp-contract=off', # a fused multiply-add would round differently from the GPU
+  '-fno-math-errno',
+  '-Wshadow', '-Wvla', '-Wmissing-prototypes', '-Wno-unused-parameter',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+fs = import('fs')
+list_files = [find_program('sh'), '-c', 'for f in $0; do [ ! -e "$f" ] || echo "$f"; done']
+public_include = include_directories('include')
+math_dep = cc.find_library('m')
+
+subdir('cuda')
+foreach part : ['gst', 'tools', 'pipelines']
+  if fs.exists(part / 'meson.build') and (part != 'gst' or get_option('gstreamer').allowed())
+    subdir(part)
+  endif
+endforeach
+if get_option('tests').allowed()
+  subdir('tests')
+endif
