@@ -1,0 +1,28 @@
+#pragma once
+
+#include "backend.h"
+#include "cache.h"
+
+#include <stdatomic.h>
+
+struct LatchDevice {
+  int references; /* under the lock of the list of open devices */
+  LatchDevice *next;
+  const LatchBackend *backend;
+  LatchContext *context;
+  void *callers_context; /* NULL for a primary context and for the CPU */
+  LatchDeviceInfo info;
+  char label[24];
+  LatchStream *own_stream; /* runs the calls that are given no stream */
+  LatchCache cache;
+  _Atomic(char *) fault; /* what killed the device */
+};
+
+static inline bool latch_device_is_cpu(const LatchDevice *device) {
+  return device->info.kind == LATCH_DEVICE_CPU;
+}
+
+/* Calls to the back end stand between these two. The first fails if the device is lost. The second
+ * returns `status`, and remembers if it says that the device is lost. */
+LatchStatus latch_device_enter(LatchDevice *device);
+LatchStatus latch_device_leave(LatchDevice *device, LatchStatus status);

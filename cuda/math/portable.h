@@ -1,0 +1,48 @@
+/* The base of math/: arithmetic and job descriptions that compile as C and as CUDA.
+ *
+ * A job is a plain struct of sizes and addresses that describes one operation. The core fills it
+ * in, and either back end runs it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define LATCH_INLINE static __host__ __device__ __forceinline__
+#define LATCH_UNROLL _Pragma("unroll")
+#else
+#define LATCH_INLINE static inline __attribute__((always_inline))
+#define LATCH_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+/* Rows of pixels. Neither `data` nor `pitch` need be aligned to more than one channel's size. */
+typedef struct {
+  uint8_t *data;
+  size_t pitch;
+  int width, height; /* in pixels */
+} Plane;
+
+LATCH_INLINE uint8_t *plane_row(Plane plane, int y) {
+  return plane.data + (size_t)y * plane.pitch;
+}
+
+LATCH_INLINE int min_int(int a, int b) {
+  return a < b ? a : b;
+}
+
+LATCH_INLINE int max_int(int a, int b) {
+  return a > b ? a : b;
+}
+
+LATCH_INLINE int clamp_int(int value, int low, int high) {
+  return min_int(max_int(value, low), high);
+}
+
+LATCH_INLINE int divide_up(int value, int divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+LATCH_INLINE size_t align_up(size_t value, size_t alignment) {
+  return (value + alignment - 1) / alignment * alignment;
+}
