@@ -1,3 +1,7 @@
+# docs/testing.md describes the suites.
+build_root = meson.project_build_root()
+tap = {'protocol': 'tap', 'timeout': 300}
+
 support_include = include_directories('support')
 support_library = static_library('support',
   run_command(list_files, 'support/*.c', check: true).stdout().split(),
@@ -5,7 +9,75 @@ support_library = static_library('support',
 support_dep = declare_dependency(link_with: support_library, include_directories: support_include,
   dependencies: [latch_dep, math_dep, dependency('threads')])
 
-foreach source : run_command(list_files, 'device/*.c geometry/*.c', check: true).stdout().split()
-  name = fs.parent(source) + '-' + fs.stem(source)
-  test(name, executable(name, source, dependencies: support_dep), protocol: 'tap')
+library_path = '@0@/cuda:@0@/gst/lib'.format(build_root)
+common_environment = {
+  'LATCH_BUILD_DIR': build_root,
+  'LD_LIBRARY_PATH': library_path,
+  'GI_TYPELIB_PATH': build_root / 'gst/lib',
+  'GST_PLUGIN_PATH': build_root / 'gst/elements',
+  'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+}
+test_data = meson.project_source_root() / '../shared/data'
+if fs.is_dir(test_data)
+  common_environment += {'LATCH_TEST_DATA': test_data}
+endif
+
+test_environments = {
+  'cpu': common_environment + {'LATCH_DEVICE': 'cpu'},
+  'lazy': common_environment + {'LATCH_DEVICE': 'cpu', 'LATCH_LAZY_STREAMS': '1'},
+  'gpu': common_environment + {'LATCH_DEVICE': 'cuda'},
+}
+if have_cuda
+  subdir('standin')
+  test_environments += {'standin': common_environment + {
+    'LATCH_DEVICE': 'cuda',
+    'CUDA_VISIBLE_DEVICES': '0,1',
+    'LD_LIBRARY_PATH': standin_folder + ':' + library_path,
+    'GST_REGISTRY': standin_folder / 'registry.bin', # nvcodec sees another driver here
+  }}
+endif
+
+# Programs that run on whichever device LATCH_DEVICE names, and what they load at run time.
+device_programs = []
+device_program_needs = []
+foreach source : run_command(list_files, 'device/*.c', check: true).stdout().split()
+  device_programs += executable('device-' + fs.stem(source), source, dependencies: support_dep)
+endforeach
+if fs.exists('elements/meson.build') and get_option('gstreamer').allowed()
+  subdir('elements')
+endif
+
+gpu_gate = find_program('gpu-gate')
+foreach program : device_programs
+  foreach suite, environment : test_environments
+    gated = suite == 'gpu'
+    test(program.name(), gated ? gpu_gate : program, args: gated and have_cuda ? program : [],
+      depends: device_program_needs + (suite == 'standin' ? [standin_library] : []),
+      suite: suite, env: environment, kwargs: tap)
+  endforeach
+endforeach
+
+foreach source : run_command(list_files, 'geometry/*.c', check: true).stdout().split()
+  program = executable('geometry-' + fs.stem(source), source, dependencies: support_dep)
+  test(program.name(), program, suite: 'geometry', env: common_environment, kwargs: tap)
+endforeach
+
+if have_cuda
+  foreach source : run_command(list_files, 'driver/*.c', check: true).stdout().split()
+    program = executable('driver-' + fs.stem(source), source,
+      include_directories: standin_include, link_with: standin_library,
+      dependencies: [support_dep, cuda_header, dependency('dl')])
+    test(program.name(), program, suite: 'driver', env: test_environments['standin'], kwargs: tap)
+  endforeach
+endif
+
+foreach script : run_command(list_files, 'peers/*.py', check: true).stdout().split()
+  test('peers-' + fs.stem(script), find_program('env'), args: ['/usr/bin/python3', files(script)],
+    suite: 'peers', env: common_environment, kwargs: tap)
+endforeach
+
+foreach script : run_command('find', '.', '-path', './scripts/*', '-type', 'f', '-executable',
+    check: true).stdout().split()
+  test('scripts-' + fs.stem(script), find_program(script),
+    suite: 'scripts', env: common_environment, kwargs: tap)
 endforeach

@@ -1,0 +1,33 @@
+add_languages('cpp', native: false)
+standin_include = include_directories('.')
+cuda_header = declare_dependency(compile_args: [
+  '-idirafter', fs.parent(fs.parent(nvcc.full_path())) / 'include',
+])
+
+emulated_kernels = []
+foreach kernel : run_command(list_files, '../../cuda/kernels/*.cu ../driver/*.cu',
+    check: true).stdout().split()
+  emulated_kernels += configure_file(input: 'kernel.cpp.in', output: fs.stem(kernel) + '.cpp',
+    configuration: {'KERNEL': kernel})
+endforeach
+
+# The thread sanitizer cannot follow fibers, and all of this runs under one lock.
+standin_arguments = ['-fno-sanitize=thread']
+standin_library = shared_library('cuda',
+  'driver/calls.c', 'driver/context.c', 'driver/copy.c', 'driver/device.c', 'driver/errors.c',
+  'driver/launch.c', 'driver/memory.c', 'driver/stream.c', 'emulator/fiber.c', 'emulator/grid.c',
+  emulated_kernels,
+  include_directories: [public_include, math_include, include_directories('../../cuda/kernels')],
+  dependencies: [cuda_header, dependency('threads'), math_dep],
+  c_args: standin_arguments,
+  cpp_args: standin_arguments + cc.get_supported_arguments('-mpopcnt') + [
+    '-ffp-contract=off', '-fno-math-errno', '-fno-strict-aliasing', '-fno-exceptions',
+    '-Wno-unknown-pragmas', '-Wno-sign-compare', '-Wno-unused-function', '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers',
+  ],
+  link_args: '-Wl,-z,nodelete', # its counts must outlive a dlclose()
+  override_options: ['cpp_std=gnu++17', 'optimization=2'],
+  gnu_symbol_visibility: 'hidden',
+  soversion: 1,
+)
+standin_folder = meson.current_build_dir()
