@@ -56,6 +56,15 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   return call.outcome;
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+  ENTER(NEEDS_INIT);
+  if (gpu_of_device(device) < 0)
+    return CUDA_ERROR_INVALID_DEVICE;
+  *flags = 0;
+  *active = primary_contexts[gpu_of_device(device)].holds > 0;
+  return CUDA_SUCCESS;
+}
+
 #if CUDA_VERSION >= 13000
 CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *more, unsigned flags, CUdevice device)
 #else
