@@ -1,0 +1,50 @@
+/* Following points through a video for as long as they are visible.
+ *
+ * Each point is aligned to the patch of picture around it at its birth, so it does not drift and
+ * need not be detected again. Descriptors bridge jumps and recognise lost tracks. */
+#pragma once
+
+#include <latch/match.h>
+#include <latch/matrix.h>
+
+LATCH_BEGIN_DECLS
+
+enum {
+  LATCH_MAX_TRACKER_MEMORY = 1000,
+  LATCH_MAX_TRACK_SPACING = 64,
+};
+
+typedef struct LatchTracker LatchTracker;
+
+typedef struct {
+  size_t struct_size;
+  int memory;            /* for how many frames a lost track can come back; 0 for none */
+  int spacing;           /* a new track starts at least this many pixels from any other; from 1 */
+  float min_correlation; /* with its patch, under which a track is lost; 0.5 to 1 */
+} LatchTrackerSettings;
+
+#define LATCH_TRACKER_SETTINGS_INIT \
+  { sizeof(LatchTrackerSettings), 30, 4, 0.85f }
+
+/* `settings` may be NULL. New settings apply from the next frame, and keep the tracks. */
+LATCH_API LatchStatus latch_tracker_new(const LatchTrackerSettings *settings,
+                                        LatchTracker **tracker);
+LATCH_API LatchStatus latch_tracker_configure(LatchTracker *tracker,
+                                              const LatchTrackerSettings *settings);
+LATCH_API void latch_tracker_free(LatchTracker *tracker);
+
+/* Ends every track, as a change of frame size or of device does. */
+LATCH_API void latch_tracker_reset(LatchTracker *tracker);
+
+/* Follows the tracks into the next frame. `grey` is its picture, with one 8-bit channel and on the
+ * stream's device, and `matches` is what a matcher made of its features. New tracks start at those
+ * keypoints, within the budget and the mask of their describer.
+ *
+ * In `*tracked`, the features here are the tracked points, those there are the tracked points of
+ * the frame before, and a match joins the two places of one track. A point keeps the descriptor and
+ * response of the keypoint that it started at, so the distance of such a match is 0. */
+LATCH_API LatchStatus latch_tracker_push(LatchStream *stream, LatchTracker *tracker,
+                                         const LatchMatrix *grey, LatchMatches *matches,
+                                         LatchMatches **tracked);
+
+LATCH_END_DECLS
