@@ -1,11 +1,7 @@
 /* The stand-in driver itself: it computes what a GPU would, and exposes the mistakes it is for. */
 #include "standin.h"
-#include "check.h"
+#include "inspect.h"
 #include "probe.h"
-
-#include <cuda.h>
-
-#define CHECK_CUDA(call) CHECK_EQUAL(call, CUDA_SUCCESS)
 
 enum {
   BLOCKS = 6,
@@ -39,8 +35,7 @@ static void close_bench(Bench bench) {
   cuModuleUnload(bench.module);
   CHECK_CUDA(cuCtxPopCurrent(NULL));
   CHECK_CUDA(cuDevicePrimaryCtxRelease(0));
-  for (StandinCounter live = STANDIN_CONTEXTS; live <= STANDIN_PINNED_BYTES; live++)
-    CHECK_EQUAL(standin_find()->count(live, STANDIN_ALL_GPUS), 0);
+  check_nothing_is_held("at the end");
 }
 
 static CUresult launch(Bench bench, const char *name, int blocks, int threads) {
@@ -157,5 +152,5 @@ TEST(misuse_is_refused_and_counted) {
   CHECK_CUDA(cuDevicePrimaryCtxRelease(1));
   close_bench(bench);
   CHECK_EQUAL(cuStreamSynchronize(bench.stream), CUDA_ERROR_INVALID_CONTEXT);
-  CHECK_EQUAL(standin_find()->count(STANDIN_MISUSES, STANDIN_ALL_GPUS), 5);
+  CHECK_EQUAL(driver_count(STANDIN_MISUSES, STANDIN_ALL_GPUS), 5);
 }
