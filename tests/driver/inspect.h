@@ -25,9 +25,12 @@ static inline CUcontext thread_context(void) {
 /* `when` says, in a failure, what led up to it. */
 static inline void check_nothing_is_held(const char *when) {
   static const char *const names[] = {
-      [STANDIN_CONTEXTS] = "contexts",         [STANDIN_STREAMS] = "streams",
-      [STANDIN_EVENTS] = "events",             [STANDIN_MODULES] = "modules",
-      [STANDIN_DEVICE_BYTES] = "device bytes", [STANDIN_PINNED_BYTES] = "pinned bytes",
+      [STANDIN_CONTEXTS] = "contexts",
+      [STANDIN_STREAMS] = "streams",
+      [STANDIN_EVENTS] = "events",
+      [STANDIN_MODULES] = "modules",
+      [STANDIN_DEVICE_BYTES] = "device bytes",
+      [STANDIN_PINNED_BYTES] = "pinned bytes",
   };
   for (int i = 0; i < COUNT_OF(names); i++) {
     long held = driver_count(i, STANDIN_ALL_GPUS);

@@ -44,10 +44,9 @@ void *allocate_zeroed(size_t size) {
   return memory;
 }
 
-CUresult call_refuse(CUresult result, const char *complaint) {
+void call_complain(const char *complaint) {
   fprintf(stderr, "stand-in driver: %s: %s\n", call_name, complaint);
   tally(STANDIN_MISUSES, 1);
-  return result;
 }
 
 static CUresult check_needs(Needs needs) {

@@ -55,14 +55,19 @@ typedef struct {
 
 /* Refuses a call that no correct program makes. */
 #define EXPECT(condition, result, complaint) \
-  TRY((condition) ? CUDA_SUCCESS : call_refuse(result, complaint))
+  do {                                       \
+    if (!(condition)) {                      \
+      call_complain(complaint);              \
+      return result;                         \
+    }                                        \
+  } while (0)
 
 extern long settings[STANDIN_SETTING_COUNT];
 extern long counters[STANDIN_GPU_COUNT][STANDIN_COUNTER_COUNT];
 
 Call call_begin(const char *name, Needs needs);
 void call_end(Call *call);
-CUresult call_refuse(CUresult result, const char *complaint);
+void call_complain(const char *complaint);
 bool countdown_strikes(StandinSetting countdown);
 void tally(StandinCounter counter, long change); /* for the current context's GPU */
 void *allocate_zeroed(size_t size);

@@ -110,7 +110,8 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
     *value = (int)settings[STANDIN_CAPABILITY];
     return CUDA_SUCCESS;
   default:
-    return call_refuse(CUDA_ERROR_NOT_SUPPORTED, "the stand-in lacks this attribute");
+    call_complain("the stand-in lacks this attribute");
+    return CUDA_ERROR_NOT_SUPPORTED;
   }
 }
 

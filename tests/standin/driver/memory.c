@@ -129,7 +129,8 @@ static CUresult describe(const Allocation *allocation, CUpointer_attribute attri
     *(size_t *)value = allocation->size;
     return CUDA_SUCCESS;
   default:
-    return call_refuse(CUDA_ERROR_NOT_SUPPORTED, "the stand-in lacks this attribute");
+    call_complain("the stand-in lacks this attribute");
+    return CUDA_ERROR_NOT_SUPPORTED;
   }
 }
 
