@@ -1,0 +1,124 @@
+/* Three-dimensional linear algebra, by value. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+
+typedef struct {
+  double x, y, z;
+} Vector;
+
+typedef struct {
+  double m[9]; /* row by row */
+} Matrix;
+
+#define MATRIX_IDENTITY ((Matrix){{1, 0, 0, 0, 1, 0, 0, 0, 1}})
+
+static inline double square(double value) {
+  return value * value;
+}
+
+static inline double vector_dot(Vector a, Vector b) {
+  return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+
+static inline Vector vector_cross(Vector a, Vector b) {
+  return (Vector){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+
+static inline Vector vector_scale(Vector a, double factor) {
+  return (Vector){a.x * factor, a.y * factor, a.z * factor};
+}
+
+/* a + factor * b */
+static inline Vector vector_add(Vector a, double factor, Vector b) {
+  return (Vector){a.x + factor * b.x, a.y + factor * b.y, a.z + factor * b.z};
+}
+
+static inline double vector_length(Vector a) {
+  return sqrt(vector_dot(a, a));
+}
+
+static inline Vector vector_unit(Vector a) {
+  return vector_scale(a, 1 / vector_length(a));
+}
+
+static inline Matrix matrix_from_rows(Vector a, Vector b, Vector c) {
+  return (Matrix){{a.x, a.y, a.z, b.x, b.y, b.z, c.x, c.y, c.z}};
+}
+
+static inline Vector matrix_row(Matrix a, int row) {
+  int first = 3 * row;
+  return (Vector){a.m[first], a.m[first + 1], a.m[first + 2]};
+}
+
+static inline Matrix matrix_transpose(Matrix a) {
+  return (Matrix){{a.m[0], a.m[3], a.m[6], a.m[1], a.m[4], a.m[7], a.m[2], a.m[5], a.m[8]}};
+}
+
+static inline Vector matrix_apply(Matrix a, Vector v) {
+  return (Vector){vector_dot(matrix_row(a, 0), v), vector_dot(matrix_row(a, 1), v),
+                  vector_dot(matrix_row(a, 2), v)};
+}
+
+static inline Matrix matrix_multiply(Matrix a, Matrix b) {
+  Matrix columns = matrix_transpose(b);
+  return matrix_from_rows(matrix_apply(columns, matrix_row(a, 0)),
+                          matrix_apply(columns, matrix_row(a, 1)),
+                          matrix_apply(columns, matrix_row(a, 2)));
+}
+
+static inline Matrix matrix_scale(Matrix a, double factor) {
+  for (int i = 0; i < 9; i++)
+    a.m[i] *= factor;
+  return a;
+}
+
+/* a + factor * b */
+static inline Matrix matrix_add(Matrix a, double factor, Matrix b) {
+  for (int i = 0; i < 9; i++)
+    a.m[i] += factor * b.m[i];
+  return a;
+}
+
+/* The sum of the products of corresponding elements. */
+static inline double matrix_dot(Matrix a, Matrix b) {
+  double sum = 0;
+  for (int i = 0; i < 9; i++)
+    sum += a.m[i] * b.m[i];
+  return sum;
+}
+
+static inline double matrix_norm(Matrix a) {
+  return sqrt(matrix_dot(a, a));
+}
+
+/* The transposed inverse, times the determinant. */
+static inline Matrix matrix_cofactors(Matrix a) {
+  Vector x = matrix_row(a, 0), y = matrix_row(a, 1), z = matrix_row(a, 2);
+  return matrix_from_rows(vector_cross(y, z), vector_cross(z, x), vector_cross(x, y));
+}
+
+static inline double matrix_determinant(Matrix a) {
+  return vector_dot(matrix_row(a, 0), vector_cross(matrix_row(a, 1), matrix_row(a, 2)));
+}
+
+static inline Matrix matrix_invert(Matrix a) {
+  return matrix_scale(matrix_transpose(matrix_cofactors(a)), 1 / matrix_determinant(a));
+}
+
+/* The matrix that takes u to v x u. */
+static inline Matrix matrix_cross(Vector v) {
+  return (Matrix){{0, -v.z, v.y, v.z, 0, -v.x, -v.y, v.x, 0}};
+}
+
+/* A rotation vector points along the axis, and its length is the angle in radians. */
+Matrix latch_rotation_from_vector(Vector turn);
+Vector latch_rotation_to_vector(Matrix rotation); /* for less than half a turn */
+
+/* The rotation nearest to a matrix that is almost one. */
+Matrix latch_rotation_nearest(Matrix almost);
+
+/* Solves a symmetric positive definite system, leaving the answer in `values`. It reads and
+ * overwrites the lower triangle of `matrix`. False if the system is singular. */
+bool latch_solve_symmetric(int size, double *matrix, double *values);

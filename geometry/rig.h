@@ -1,0 +1,32 @@
+/* A stereo rig, as its files describe it. */
+#pragma once
+
+#include "projection.h"
+
+#include <stdatomic.h>
+
+/* The camera that a rectified view pretends to have been taken with. */
+typedef struct {
+  Matrix rotation; /* from the real camera's axes to this one's */
+  Matrix camera;
+  Vector offset; /* the last column of its projection matrix */
+} Rectified;
+
+struct LatchRig {
+  atomic_int references;
+  Projection cameras[2];
+  double millimetres_per_unit;
+
+  bool states_rectification;
+  Rectified rectified[2]; /* if so */
+  Matrix rotation;        /* if not: x_right = rotation * x_left + translation */
+  Vector translation;
+
+  char source[];
+};
+
+/* The translation from the left rectified view to the right one. */
+static inline Vector rectified_translation(const Rectified views[2]) {
+  return vector_add(matrix_apply(matrix_invert(views[1].camera), views[1].offset), -1,
+                    matrix_apply(matrix_invert(views[0].camera), views[0].offset));
+}
