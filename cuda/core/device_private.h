@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 
 struct LatchDevice {
-  int references; /* under the lock of the list of open devices */
-  LatchDevice *next;
+  atomic_int references;
+  LatchDevice *next; /* in the list of open devices */
   const LatchBackend *backend;
   LatchContext *context;
   void *callers_context; /* NULL for a primary context and for the CPU */

@@ -31,3 +31,6 @@ LatchStatus latch_features_allocate(LatchStream *stream, LatchFrameInfo info,
  * CPU the two are references to one storage. */
 LatchStatus latch_storage_new_mirrored(LatchStream *stream, size_t size, size_t mirror_size,
                                        LatchStorage **storage, LatchStorage **mirror);
+
+/* Returns `status`. If that is a failure, releases `*features` and sets it to NULL. */
+LatchStatus latch_features_keep_if(LatchStatus status, LatchFeatures **features);

@@ -13,6 +13,7 @@ struct LatchMatrix {
 
 size_t latch_depth_size(LatchDepth depth);
 size_t latch_shape_row_bytes(LatchShape shape);
+bool latch_shape_equals(LatchShape a, LatchShape b);
 
 static inline Plane latch_matrix_plane(const LatchMatrix *matrix) {
   return (Plane){matrix->data, matrix->pitch, matrix->shape.width, matrix->shape.height};

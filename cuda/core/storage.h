@@ -67,6 +67,9 @@ bool latch_storage_is_mappable(const LatchStorage *storage);
 /* Blocks until the host may make this access. */
 LatchStatus latch_storage_wait(LatchStorage *storage, LatchAccess access);
 
+/* Frees the memory and its record, once nothing uses it. For the cache and for foreign memory. */
+void latch_storage_destroy(LatchStorage *storage);
+
 /* Queues a copy of `size` bytes. For an upload, `bytes` is free again when the call returns. */
 LatchStatus latch_storage_copy(LatchStream *stream, LatchStorage *source, size_t source_offset,
                                LatchStorage *target, size_t target_offset, size_t size);

@@ -58,6 +58,9 @@ extern LatchDriver latch_driver;
 /* Opens and initialises the driver. After a failure, the next call tries again. */
 LatchStatus latch_driver_load(void);
 
+/* Reports that the driver works but shows no GPU. */
+LatchStatus latch_driver_fail_no_gpu(void);
+
 LatchStatus latch_driver_check(CUresult result, const char *call, const char *file,
                                const char *function, int line);
 

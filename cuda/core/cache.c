@@ -1,0 +1,174 @@
+/* Memory that a stream asked for goes back to that stream, oldest first, so that pipelines do not
+ * wait for each other's fences. Nothing is freed while every request is a hit. */
+#include "clock.h"
+#include "fail.h"
+#include "stream_private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  POISON = 0xa5,
+  COARSEST_GRAIN = 1 << 20,
+  /* On a miss, an owner's blocks are freed if they are this stale, or beyond this much. */
+  STALE_SECONDS = 10,
+  MOST_IDLE_BYTES = 256 << 20,
+};
+
+/* At most an eighth more, so that sizes which vary a little share their blocks. */
+static size_t size_class(size_t size) {
+  size_t grain = LATCH_STORAGE_ALIGNMENT;
+  while (grain < COARSEST_GRAIN && grain * 16 <= size)
+    grain *= 2;
+  return size ? (size + grain - 1) / grain * grain : grain;
+}
+
+static void count_bytes(LatchStorage *storage, int sign) {
+  LatchCache *cache = &storage->device->cache;
+  uint64_t bytes = sign * (int64_t)storage->size;
+  pthread_mutex_lock(&cache->lock);
+  cache->usage.device_bytes += storage->kind == LATCH_MEMORY_DEVICE ? bytes : 0;
+  cache->usage.pinned_bytes += storage->kind == LATCH_MEMORY_PINNED ? bytes : 0;
+  cache->usage.allocations += sign > 0;
+  pthread_mutex_unlock(&cache->lock);
+}
+
+static const LatchBackend *backend_for(const LatchDevice *device, LatchMemoryKind kind) {
+  return kind == LATCH_MEMORY_HOST ? &latch_cpu_backend : device->backend;
+}
+
+static void free_memory(void *user_data) {
+  LatchStorage *storage = user_data;
+  LatchDevice *device = storage->device;
+  latch_error_hold();
+  backend_for(device, storage->kind)->release(device->context, storage->kind, storage->data);
+  latch_error_resume();
+  count_bytes(storage, -1);
+}
+
+static LatchStatus allocate(LatchDevice *device, LatchMemoryKind kind, size_t size,
+                            LatchStorage **out) {
+  LatchStorage *storage;
+  LATCH_TRY(latch_storage_wrap(device, kind, NULL, size, NULL, NULL, &storage));
+  void *data = NULL;
+  LatchStatus status = latch_device_enter(device);
+  if (status == LATCH_OK)
+    status = latch_device_leave(
+        device, backend_for(device, kind)->allocate(device->context, kind, size, &data));
+  if (data) {
+    storage->data = data;
+    storage->release = free_memory;
+    storage->user_data = storage;
+    count_bytes(storage, 1);
+  }
+  if (status != LATCH_OK) {
+    latch_storage_unref(storage);
+    return status;
+  }
+  storage->is_foreign = false;
+  *out = storage;
+  return LATCH_OK;
+}
+
+typedef enum {
+  EVICT_ALL,
+  EVICT_OWNED,
+  EVICT_OWNED_EXCESS
+} Eviction;
+
+/* Returns whether it freed anything. */
+static bool evict(LatchDevice *device, Eviction which, const LatchStream *owner) {
+  LatchCache *cache = &device->cache;
+  LatchStorage *evicted = NULL;
+  double stale_before = latch_seconds() - STALE_SECONDS;
+  size_t idle_bytes = 0;
+
+  pthread_mutex_lock(&cache->lock);
+  for (LatchStorage *storage = cache->oldest; storage; storage = storage->next)
+    idle_bytes += storage->owner == owner ? storage->size : 0;
+  for (LatchStorage **link = &cache->oldest; *link;) {
+    LatchStorage *storage = *link;
+    bool is_excess = storage->idle_since < stale_before || idle_bytes > MOST_IDLE_BYTES;
+    if (which == EVICT_ALL || (storage->owner == owner && (which == EVICT_OWNED || is_excess))) {
+      idle_bytes -= storage->size;
+      *link = storage->next;
+      storage->next = evicted;
+      evicted = storage;
+    } else {
+      link = &storage->next;
+    }
+  }
+  pthread_mutex_unlock(&cache->lock);
+
+  for (LatchStorage *storage = evicted, *next; storage; storage = next) {
+    next = storage->next;
+    latch_storage_destroy(storage);
+  }
+  return evicted != NULL;
+}
+
+static LatchStorage *reuse(LatchCache *cache, const LatchStream *owner, LatchMemoryKind kind,
+                           size_t size, int spare) {
+  LatchStorage **oldest = NULL, *found = NULL;
+  pthread_mutex_lock(&cache->lock);
+  for (LatchStorage **link = &cache->oldest; *link; link = &(*link)->next) {
+    if ((*link)->owner != owner || (*link)->kind != kind || (*link)->size != size)
+      continue;
+    oldest = oldest ? oldest : link;
+    if (spare-- == 0) {
+      found = *oldest;
+      *oldest = found->next;
+      break;
+    }
+  }
+  pthread_mutex_unlock(&cache->lock);
+  return found;
+}
+
+LatchStatus latch_cache_take(LatchDevice *device, LatchStream *owner, LatchMemoryKind kind,
+                             size_t size, LatchSpare spare, LatchStorage **out) {
+  size = size_class(size);
+  LatchStorage *storage = *out = reuse(&device->cache, owner, kind, size, spare);
+  if (storage) {
+    storage->references = 1;
+    latch_device_ref(device);
+  } else {
+    evict(device, EVICT_OWNED_EXCESS, owner);
+    LatchStatus status = allocate(device, kind, size, out);
+    if (status == LATCH_ERROR_MEMORY && evict(device, EVICT_ALL, NULL))
+      status = allocate(device, kind, size, out);
+    LATCH_TRY(status);
+    storage = *out;
+    storage->owner = latch_stream_retain(owner);
+  }
+  if (device->backend->wants_poison && device->backend->wants_poison(device->context) &&
+      latch_storage_wait(storage, LATCH_WRITE) == LATCH_OK)
+    memset(storage->data, POISON, size);
+  return LATCH_OK;
+}
+
+void latch_cache_give_back(LatchStorage *storage) {
+  LatchCache *cache = &storage->device->cache;
+  storage->idle_since = latch_seconds();
+  storage->next = NULL;
+  pthread_mutex_lock(&cache->lock);
+  bool is_orphan = storage->owner && storage->owner->closed;
+  if (!is_orphan) {
+    LatchStorage **link = &cache->oldest;
+    while (*link)
+      link = &(*link)->next;
+    *link = storage;
+  }
+  pthread_mutex_unlock(&cache->lock);
+  if (is_orphan)
+    latch_storage_destroy(storage);
+}
+
+void latch_cache_forget(LatchDevice *device, const LatchStream *owner) {
+  evict(device, EVICT_OWNED, owner);
+}
+
+void latch_device_trim(LatchDevice *device) {
+  if (device)
+    evict(device, EVICT_ALL, NULL);
+}

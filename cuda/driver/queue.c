@@ -1,0 +1,119 @@
+/* A CUDA stream, with a ring of events for its marks.
+ *
+ * An event is recorded again only after its mark has passed. A thread that still waits for the old
+ * mark then waits for a later one, which is harmless. */
+#include "clock.h"
+#include "context.h"
+
+#include <stdlib.h>
+
+/* Sleeping in the driver costs some 50 microseconds. That matters to a stream that is fed flat out,
+ * so its waits first spin for a while. One that is paced by a camera never spins. */
+static const double busy_interval = 2e-3, longest_spin = 300e-6;
+
+static CUevent event_at(const LatchQueue *queue, LatchMark mark) {
+  return queue->marks[mark % LATCH_STREAM_DEPTH];
+}
+
+CUstream latch_cuda_stream(const LatchQueue *queue) {
+  return queue->stream;
+}
+
+const LatchDeviceInfo *latch_cuda_info(const LatchQueue *queue) {
+  return &queue->context->info;
+}
+
+static LatchStatus create_parts(LatchQueue *queue) {
+  LATCH_TRY(LATCH_CU(cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING));
+  for (int i = 0; i < LATCH_STREAM_DEPTH; i++)
+    LATCH_TRY(LATCH_CU(cuEventCreate, &queue->marks[i],
+                       CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC));
+  return LATCH_CU(cuEventCreate, &queue->junction, CU_EVENT_DISABLE_TIMING);
+}
+
+/* The core frees a queue that is only partly made. */
+LatchStatus latch_cuda_queue_new(LatchContext *context, LatchQueue **queue) {
+  *queue = calloc(1, sizeof **queue);
+  if (!*queue)
+    return LATCH_FAIL_HOST_MEMORY();
+  (*queue)->context = context;
+  return create_parts(*queue);
+}
+
+static void destroy_event(CUevent event) {
+  if (event)
+    LATCH_CU(cuEventDestroy, event);
+}
+
+void latch_cuda_queue_free(LatchQueue *queue) {
+  bool is_pushed = latch_context_push(queue->context) == LATCH_OK;
+  if (queue->stream) {
+    LATCH_CU(cuStreamSynchronize, queue->stream);
+    LATCH_CU(cuStreamDestroy, queue->stream);
+  }
+  for (int i = 0; i < LATCH_STREAM_DEPTH; i++)
+    destroy_event(queue->marks[i]);
+  destroy_event(queue->junction);
+  if (is_pushed)
+    latch_context_pop(queue->context);
+  free(queue);
+}
+
+LatchStatus latch_cuda_signal(LatchQueue *queue, LatchMark mark) {
+  double now = latch_seconds(), interval = now - queue->last_signal;
+  interval = interval < 8 * busy_interval ? interval : 8 * busy_interval;
+  queue->signal_interval = 0.75 * queue->signal_interval + 0.25 * interval;
+  queue->last_signal = now;
+
+  LatchStatus status = LATCH_CU(cuEventRecord, event_at(queue, mark), queue->stream);
+  if (status != LATCH_OK) /* The event says that the mark has passed, so make that true. */
+    latch_driver.cuStreamSynchronize(queue->stream);
+  return status;
+}
+
+LatchStatus latch_cuda_follow(LatchQueue *queue, LatchQueue *other, LatchMark mark) {
+  return LATCH_CU(cuStreamWaitEvent, queue->stream, event_at(other, mark), 0);
+}
+
+LatchStatus latch_cuda_join_native(LatchQueue *queue, void *native, bool native_leads) {
+  LATCH_TRY(LATCH_CU(cuEventRecord, queue->junction, native_leads ? native : queue->stream));
+  return LATCH_CU(cuStreamWaitEvent, native_leads ? queue->stream : native, queue->junction, 0);
+}
+
+LatchStatus latch_cuda_poll(LatchQueue *queue, LatchMark mark, bool *done) {
+  CUresult result = latch_driver.cuEventQuery(event_at(queue, mark));
+  *done = result == CUDA_SUCCESS;
+  if (result == CUDA_ERROR_NOT_READY)
+    return LATCH_OK;
+  return latch_driver_check(result, "cuEventQuery", __FILE__, __func__, __LINE__);
+}
+
+LatchStatus latch_cuda_wait(LatchQueue *queue, LatchMark mark) {
+  if (queue->signal_interval < busy_interval) {
+    for (double deadline = latch_seconds() + longest_spin; latch_seconds() < deadline;) {
+      bool done;
+      LATCH_TRY(latch_cuda_poll(queue, mark, &done));
+      if (done)
+        return LATCH_OK;
+    }
+  }
+  return LATCH_CU(cuEventSynchronize, event_at(queue, mark));
+}
+
+LatchStatus latch_cuda_stamp(LatchQueue *queue, void **stamp) {
+  if (!*stamp)
+    LATCH_TRY(LATCH_CU(cuEventCreate, (CUevent *)stamp, CU_EVENT_DEFAULT));
+  return LATCH_CU(cuEventRecord, *stamp, queue->stream);
+}
+
+LatchStatus latch_cuda_seconds_between(void *start, void *stop, double *seconds) {
+  float milliseconds;
+  LATCH_TRY(LATCH_CU(cuEventSynchronize, stop));
+  LATCH_TRY(LATCH_CU(cuEventElapsedTime, &milliseconds, start, stop));
+  *seconds = milliseconds * 1e-3;
+  return LATCH_OK;
+}
+
+void latch_cuda_stamp_free(void *stamp) {
+  destroy_event(stamp);
+}

@@ -1,0 +1,71 @@
+#include "devices.h"
+
+#include <stdlib.h>
+
+static LatchStream *on_test_device, *on_cpu;
+
+static void free_streams(void) {
+  latch_stream_free(on_test_device);
+  latch_stream_free(on_cpu);
+  on_test_device = on_cpu = NULL;
+}
+
+static LatchStream *open_stream(const char *name) {
+  LatchDeviceKind kind;
+  int index, count;
+  CHECK_OK(latch_device_parse(name, &kind, &index));
+  if (latch_device_count(kind, &count) == LATCH_ERROR_NO_DEVICE)
+    check_skip(latch_last_error()->message);
+  LatchDevice *device;
+  LatchStream *stream;
+  CHECK_OK(latch_device_open(kind, index, &device));
+  CHECK_OK(latch_stream_new(device, &stream));
+  latch_device_unref(device);
+  atexit(free_streams); /* after the driver's own handlers, so that it runs before them */
+  return stream;
+}
+
+LatchStream *test_stream(void) {
+  const char *name = getenv("LATCH_DEVICE");
+  if (!on_test_device)
+    on_test_device = open_stream(name ? name : "cpu");
+  return on_test_device;
+}
+
+LatchStream *cpu_stream(void) {
+  if (!on_cpu)
+    on_cpu = open_stream("cpu");
+  return on_cpu;
+}
+
+size_t shape_bytes(LatchShape shape) {
+  static const int depth_bytes[] = {1, 1, 2, 2, 4, 4, 8};
+  return (size_t)shape.width * shape.height * shape.channels * depth_bytes[shape.depth];
+}
+
+LatchMatrix *awkward_matrix(LatchStream *stream, LatchShape shape, const void *pixels) {
+  size_t row_bytes = shape_bytes(shape) / shape.height;
+  size_t unit = row_bytes / shape.width / shape.channels;
+  size_t pitch = row_bytes + unit * check_random_between(0, 19);
+  size_t offset = pitch + unit * check_random_between(0, 19);
+  size_t size = offset + pitch * (shape.height + 1);
+  void *noise = check_allocate(size);
+  check_random_fill(noise, size);
+
+  LatchMatrix *whole, *view;
+  CHECK_OK(latch_matrix_new(latch_stream_device(stream), LATCH_MEMORY_DEVICE,
+                            grey_shape((int)size, 1), &whole));
+  CHECK_OK(latch_matrix_upload(stream, noise, size, whole));
+  CHECK_OK(latch_matrix_reinterpret(whole, offset, shape, pitch, &view));
+  latch_matrix_unref(whole);
+  if (pixels)
+    CHECK_OK(latch_matrix_upload(stream, pixels, row_bytes, view));
+  return view;
+}
+
+void *matrix_pixels(const LatchMatrix *matrix) {
+  LatchShape shape = latch_matrix_shape(matrix);
+  void *pixels = check_allocate(shape_bytes(shape));
+  CHECK_OK(latch_matrix_download(NULL, matrix, pixels, shape_bytes(shape) / shape.height));
+  return pixels;
+}
