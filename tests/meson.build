@@ -63,15 +63,21 @@ foreach source : run_command(list_files, 'geometry/*.c', check: true).stdout().s
 endforeach
 
 if have_cuda
+  scenarios = static_library('scenarios', 'driver/common/scenarios.c', dependencies: latch_dep)
   foreach source : run_command(list_files, 'driver/*.c', check: true).stdout().split()
     program = executable('driver-' + fs.stem(source), source,
-      include_directories: standin_include, link_with: standin_library,
-      dependencies: [support_dep, cuda_header, dependency('dl')])
+      include_directories: standin_include, link_with: [scenarios, standin_library],
+      dependencies: [support_dep, cuda_headers_dep, cc.find_library('dl')])
     test(program.name(), program, suite: 'driver', env: test_environments['standin'], kwargs: tap)
   endforeach
 endif
 
+# A module that another imports is not a test.
 foreach script : run_command(list_files, 'peers/*.py', check: true).stdout().split()
+  if run_command('grep', '-rqwE', '--include=*.py', '^(from|import) ' + fs.stem(script), 'peers',
+      check: false).returncode() == 0
+    continue
+  endif
   test('peers-' + fs.stem(script), find_program('env'), args: ['/usr/bin/python3', files(script)],
     suite: 'peers', env: common_environment, kwargs: tap)
 endforeach

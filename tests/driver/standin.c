@@ -1,11 +1,11 @@
 /* The stand-in driver itself: it computes what a GPU would, and exposes the mistakes it is for. */
 #include "standin.h"
-#include "inspect.h"
-#include "probe.h"
+#include "common/inspect.h"
+#include "specimens.h"
 
 enum {
   BLOCKS = 6,
-  WORDS = BLOCKS * PROBE_THREADS,
+  WORDS = BLOCKS * SPECIMEN_THREADS,
 };
 static const uint32_t poison = 0xcdcdcdcd;
 
@@ -40,7 +40,7 @@ static void close_bench(Bench bench) {
 
 static CUresult launch(Bench bench, const char *name, int blocks, int threads) {
   CUfunction function;
-  ProbeJob job = {bench.in, bench.out};
+  SpecimenJob job = {bench.in, bench.out};
   CHECK_CUDA(cuModuleGetFunction(&function, bench.module, name));
   return cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, sizeof(uint32_t), bench.stream,
                         (void *[]){&job}, NULL);
@@ -56,9 +56,9 @@ TEST(shuffles_and_barriers_give_prefix_sums_in_either_order) {
   for (int turn = 0; turn < 2; turn++) {
     for (int i = 0; i < WORDS; i++)
       bench.in[i] = check_random_between(0, 1000);
-    CHECK_CUDA(run(bench, "probe_prefix_sum", BLOCKS, PROBE_THREADS));
+    CHECK_CUDA(run(bench, "specimen_prefix_sum", BLOCKS, SPECIMEN_THREADS));
     for (int i = 0; i < WORDS; i++)
-      CHECK_EQUAL(bench.out[i], i % PROBE_THREADS ? bench.out[i - 1] + bench.in[i - 1] : 0);
+      CHECK_EQUAL(bench.out[i], i % SPECIMEN_THREADS ? bench.out[i - 1] + bench.in[i - 1] : 0);
   }
   close_bench(bench);
 }
@@ -66,9 +66,9 @@ TEST(shuffles_and_barriers_give_prefix_sums_in_either_order) {
 TEST(nobody_waits_for_threads_that_left) {
   Bench bench = open_bench();
   for (int turn = 0; turn < 2; turn++) {
-    CHECK_CUDA(run(bench, "probe_divergent_votes", 1, PROBE_THREADS));
-    for (int i = 0; i < PROBE_THREADS; i += 2)
-      CHECK_EQUAL(bench.out[i], (i % 32 < 16 ? 0x5555 : 0x55550000) + PROBE_THREADS / 2);
+    CHECK_CUDA(run(bench, "specimen_divergent_votes", 1, SPECIMEN_THREADS));
+    for (int i = 0; i < SPECIMEN_THREADS; i += 2)
+      CHECK_EQUAL(bench.out[i], (i % 32 < 16 ? 0x5555 : 0x55550000) + SPECIMEN_THREADS / 2);
   }
   close_bench(bench);
 }
@@ -76,7 +76,7 @@ TEST(nobody_waits_for_threads_that_left) {
 TEST(tensor_cores_count_common_bits) {
   Bench bench = open_bench();
   check_random_fill(bench.in, WORDS * sizeof *bench.in);
-  CHECK_CUDA(run(bench, "probe_bit_product", 1, 32));
+  CHECK_CUDA(run(bench, "specimen_bit_product", 1, 32));
   for (int i = 0; i < 16 * 8; i++) {
     int common = 0;
     for (int word = 0; word < 8; word++)
@@ -90,26 +90,26 @@ TEST(packed_arithmetic_wraps_and_saturates) {
   const uint32_t expected[] = {0xffff1010, 0x7fff8000, 0xff00ff00, 0x00010003,
                                117,        777,        0x00552277, 0x44332211};
   Bench bench = open_bench();
-  CHECK_CUDA(run(bench, "probe_packed", 1, 1));
+  CHECK_CUDA(run(bench, "specimen_packed", 1, 1));
   CHECK_BYTES(bench.out, expected, sizeof expected);
   close_bench(bench);
 }
 
 TEST(a_missing_barrier_changes_the_result) {
   Bench bench = open_bench();
-  CHECK_CUDA(run(bench, "probe_missing_barrier", 1, PROBE_THREADS));
+  CHECK_CUDA(run(bench, "specimen_missing_barrier", 1, SPECIMEN_THREADS));
   CHECK_EQUAL(bench.out[1], poison);
-  CHECK_CUDA(run(bench, "probe_missing_barrier", 1, PROBE_THREADS));
+  CHECK_CUDA(run(bench, "specimen_missing_barrier", 1, SPECIMEN_THREADS));
   CHECK_EQUAL(bench.out[1], 1);
   close_bench(bench);
 }
 
 TEST(a_deadlock_or_a_trap_kills_the_context) {
-  const char *kernels[] = {"probe_deadlock", "probe_trap"};
+  const char *kernels[] = {"specimen_deadlock", "specimen_trap"};
   for (int i = 0; i < COUNT_OF(kernels); i++) {
     Bench bench = open_bench();
     CUevent event;
-    CHECK_EQUAL(run(bench, kernels[i], BLOCKS, PROBE_THREADS), CUDA_ERROR_LAUNCH_FAILED);
+    CHECK_EQUAL(run(bench, kernels[i], BLOCKS, SPECIMEN_THREADS), CUDA_ERROR_LAUNCH_FAILED);
     CHECK_EQUAL(cuEventCreate(&event, 0), CUDA_ERROR_LAUNCH_FAILED);
     close_bench(bench);
   }
@@ -122,7 +122,7 @@ TEST(a_missing_fence_reads_poison) {
   uint32_t word;
   CHECK_CUDA(cuStreamCreate(&reader, CU_STREAM_NON_BLOCKING));
   CHECK_CUDA(cuEventCreate(&written, 0));
-  CHECK_CUDA(launch(bench, "probe_packed", 1, 1));
+  CHECK_CUDA(launch(bench, "specimen_packed", 1, 1));
   CHECK_CUDA(cuEventRecord(written, bench.stream));
   CHECK_EQUAL(cuEventQuery(written), CUDA_ERROR_NOT_READY);
 
@@ -141,7 +141,7 @@ TEST(misuse_is_refused_and_counted) {
   Bench bench = open_bench();
   CUcontext other;
   CHECK_EQUAL(cuStreamSynchronize(NULL), CUDA_ERROR_INVALID_HANDLE);
-  CHECK_EQUAL(launch(bench, "probe_packed", 1, 2), CUDA_ERROR_INVALID_VALUE);
+  CHECK_EQUAL(launch(bench, "specimen_packed", 1, 2), CUDA_ERROR_INVALID_VALUE);
   CHECK_EQUAL(
       cuMemsetD8Async((CUdeviceptr)bench.out + 1, 0, WORDS * sizeof(uint32_t), bench.stream),
       CUDA_ERROR_INVALID_VALUE);

@@ -1,8 +1,5 @@
 add_languages('cpp', native: false)
 standin_include = include_directories('.')
-cuda_header = declare_dependency(compile_args: [
-  '-idirafter', fs.parent(fs.parent(nvcc.full_path())) / 'include',
-])
 
 emulated_kernels = []
 foreach kernel : run_command(list_files, '../../cuda/kernels/*.cu ../driver/*.cu',
@@ -18,7 +15,7 @@ standin_library = shared_library('cuda',
   'driver/launch.c', 'driver/memory.c', 'driver/stream.c', 'emulator/fiber.c', 'emulator/grid.c',
   emulated_kernels,
   include_directories: [public_include, math_include, include_directories('../../cuda/kernels')],
-  dependencies: [cuda_header, dependency('threads'), math_dep],
+  dependencies: [cuda_headers_dep, dependency('threads'), math_dep],
   c_args: standin_arguments,
   cpp_args: standin_arguments + cc.get_supported_arguments('-mpopcnt') + [
     '-ffp-contract=off', '-fno-math-errno', '-fno-strict-aliasing', '-fno-exceptions',

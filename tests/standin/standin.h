@@ -8,7 +8,7 @@
 /* Each starts from the environment variable of the same name. The first three count down from the
  * moment they are set, and 0 turns them off. */
 typedef enum {
-  STANDIN_FAIL_CALL,       /* the Nth call fails; one that releases something still releases it */
+  STANDIN_FAIL_CALL,       /* the Nth call fails, unless it is a push; a release still releases */
   STANDIN_FAIL_ALLOCATION, /* the Nth device or pinned allocation finds no memory */
   STANDIN_FAULT_KERNEL,    /* the Nth kernel launched kills its context when it runs */
   STANDIN_DRIVER_VERSION,  /* 12040 for 12.4 */

@@ -89,8 +89,9 @@ CUresult cuCtxDestroy(CUcontext context) {
   return call.outcome;
 }
 
+/* Never made to fail: without it a caller could release nothing. */
 CUresult cuCtxPushCurrent(CUcontext context) {
-  ENTER(NEEDS_INIT);
+  ENTER_RELEASE(NEEDS_INIT);
   return push(context);
 }
 

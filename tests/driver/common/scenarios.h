@@ -1,0 +1,17 @@
+/* Short uses of liblatch from start to end, written as a careful application would: each stops at
+ * its first failure, releases everything, and folds what it read back into a digest. */
+#pragma once
+
+#include <latch/stream.h>
+
+typedef struct {
+  const char *name;
+  LatchStatus (*run)(LatchStream *first, LatchStream *second, uint64_t *digest);
+} Scenario;
+
+extern const Scenario scenarios[];
+extern const int scenario_count;
+
+/* Opens the device and two streams on it, runs the scenario, and closes them. */
+LatchStatus scenario_run(const Scenario *scenario, LatchDeviceKind kind, int index,
+                         uint64_t *digest);
