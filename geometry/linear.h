@@ -52,6 +52,10 @@ static inline Vector matrix_row(Matrix a, int row) {
   return (Vector){a.m[first], a.m[first + 1], a.m[first + 2]};
 }
 
+static inline Matrix matrix_outer(Vector a, Vector b) {
+  return matrix_from_rows(vector_scale(b, a.x), vector_scale(b, a.y), vector_scale(b, a.z));
+}
+
 static inline Matrix matrix_transpose(Matrix a) {
   return (Matrix){{a.m[0], a.m[3], a.m[6], a.m[1], a.m[4], a.m[7], a.m[2], a.m[5], a.m[8]}};
 }
@@ -105,6 +109,18 @@ static inline double matrix_determinant(Matrix a) {
 
 static inline Matrix matrix_invert(Matrix a) {
   return matrix_scale(matrix_transpose(matrix_cofactors(a)), 1 / matrix_determinant(a));
+}
+
+/* The unit vector that a matrix of rank two takes to zero. */
+static inline Vector matrix_null_vector(Matrix a) {
+  Matrix candidates = matrix_cofactors(a);
+  Vector best = matrix_row(candidates, 0);
+  for (int i = 1; i < 3; i++) {
+    Vector other = matrix_row(candidates, i);
+    if (vector_dot(other, other) > vector_dot(best, best))
+      best = other;
+  }
+  return vector_unit(best);
 }
 
 /* The matrix that takes u to v x u. */

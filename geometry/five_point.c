@@ -1,0 +1,232 @@
+/* Nistér's five-point algorithm ("An efficient solution to the five-point relative pose problem",
+ * 2004). Five pairs leave E = x X + y Y + z Z + W. The ten cubic constraints on an essential matrix
+ * reduce to one polynomial of degree ten in z, and each real root gives a solution. */
+#include "estimator.h"
+
+#include <string.h>
+
+enum {
+  PAIRS = 5,
+  BASIS = 4, /* X, Y, Z and W */
+  EQUATIONS = 10,
+  MONOMIALS = 20,
+  MAX_DEGREE = 10,
+  ROOT_STEPS = 100,
+};
+
+typedef struct {
+  int degree;
+  double at[MAX_DEGREE + 1]; /* lowest power first */
+} Polynomial;
+
+typedef double Equation[MONOMIALS];
+
+/* The column of x^i y^j z^k, in the order
+ *   x3 y3 x2y xy2 | x2z x2 y2z y2 xyz xy | x xz xz2 | y yz yz2 | 1 z z2 z3 */
+static const int8_t COLUMN_OF[4][4][4] = {
+    {{16, 17, 18, 19}, {13, 14, 15}, {7, 6}, {1}},
+    {{10, 11, 12}, {9, 8}, {3}},
+    {{5, 4}, {2}},
+    {{0}},
+};
+enum {
+  FIRST_PAIRED_ROW = 4
+};
+static const struct {
+  int first, degree;
+} TAILS[3] = {{10, 2}, {13, 2}, {16, 3}}; /* the polynomials in z that multiply x, y and 1 */
+
+/* Gram-Schmidt over the five constraints and then four arbitrary matrices, which leaves those four
+ * spanning the null space. Being arbitrary, they favour no motion. */
+static bool find_null_space(const Pair *sample, Matrix basis[BASIS]) {
+  static const double least_norm = 1e-9;
+  static const Matrix arbitrary[BASIS] = {
+      {{3, -1, 4, 1, -5, 9, 2, -6, 5}},
+      {{-2, 7, 1, -8, 2, 8, -1, 8, 3}},
+      {{1, 4, -1, 4, 2, -1, 3, 5, -6}},
+      {{5, -7, -7, 2, 1, 5, 6, 6, 4}},
+  };
+  Matrix all[PAIRS + BASIS];
+  for (int i = 0; i < PAIRS; i++)
+    all[i] = matrix_outer(sample[i].here, sample[i].there);
+  memcpy(&all[PAIRS], arbitrary, sizeof arbitrary);
+  for (int i = 0; i < PAIRS + BASIS; i++) {
+    for (int earlier = 0; earlier < i; earlier++)
+      all[i] = matrix_add(all[i], -matrix_dot(all[i], all[earlier]), all[earlier]);
+    double norm = matrix_norm(all[i]);
+    if (!(norm > least_norm))
+      return false;
+    all[i] = matrix_scale(all[i], 1 / norm);
+  }
+  memcpy(basis, &all[PAIRS], sizeof arbitrary);
+  return true;
+}
+
+/* Expands (2 E E^T - trace(E E^T)) E = 0 and det E = 0, term by term. */
+static void expand_constraints(const Matrix basis[BASIS], Equation equations[EQUATIONS]) {
+  for (int a = 0; a < BASIS; a++)
+    for (int b = 0; b < BASIS; b++) {
+      Matrix outer = matrix_scale(matrix_multiply(basis[a], matrix_transpose(basis[b])), 2);
+      outer = matrix_add(outer, -matrix_dot(basis[a], basis[b]), MATRIX_IDENTITY);
+      Vector minors = vector_cross(matrix_row(basis[a], 0), matrix_row(basis[b], 1));
+      for (int c = 0; c < BASIS; c++) {
+        int powers[BASIS] = {0};
+        powers[a]++;
+        powers[b]++;
+        powers[c]++;
+        int column = (int)COLUMN_OF[powers[0]][powers[1]][powers[2]];
+        Matrix term = matrix_multiply(outer, basis[c]);
+        for (int i = 0; i < 9; i++)
+          equations[i][column] += term.m[i];
+        equations[9][column] += vector_dot(minors, matrix_row(basis[c], 2));
+      }
+    }
+}
+
+/* Gauss-Jordan elimination of the first ten monomials. */
+static bool eliminate(Equation equations[EQUATIONS]) {
+  for (int step = 0; step < EQUATIONS; step++) {
+    int best = step;
+    for (int row = step + 1; row < EQUATIONS; row++)
+      if (fabs(equations[row][step]) > fabs(equations[best][step]))
+        best = row;
+    double scale = 1 / equations[best][step];
+    if (!isfinite(scale))
+      return false;
+    Equation pivot;
+    for (int column = 0; column < MONOMIALS; column++) {
+      pivot[column] = equations[best][column] * scale;
+      equations[best][column] = equations[step][column];
+    }
+    for (int row = 0; row < EQUATIONS; row++) {
+      double factor = equations[row][step];
+      for (int column = step; column < MONOMIALS; column++)
+        equations[row][column] -= factor * pivot[column];
+    }
+    memcpy(equations[step], pivot, sizeof pivot);
+  }
+  return true;
+}
+
+/* One row leads with m z and the next with m, so upper - z * lower is linear in x and y. */
+static void cancel_leading_terms(const Equation upper, const Equation lower, Polynomial row[3]) {
+  for (int i = 0; i < 3; i++) {
+    row[i] = (Polynomial){TAILS[i].degree + 1};
+    for (int power = 0; power <= TAILS[i].degree; power++) {
+      row[i].at[power] += upper[TAILS[i].first + power];
+      row[i].at[power + 1] -= lower[TAILS[i].first + power];
+    }
+  }
+}
+
+static void add_product(Polynomial *sum, double sign, const Polynomial *a, const Polynomial *b) {
+  sum->degree = a->degree + b->degree;
+  for (int i = 0; i <= a->degree; i++)
+    for (int j = 0; j <= b->degree; j++)
+      sum->at[i + j] += sign * a->at[i] * b->at[j];
+}
+
+static Polynomial determinant_of(Polynomial rows[3][3]) {
+  Polynomial determinant = {0};
+  for (int i = 0; i < 3; i++) {
+    Polynomial minor = {0};
+    add_product(&minor, 1, &rows[1][(i + 1) % 3], &rows[2][(i + 2) % 3]);
+    add_product(&minor, -1, &rows[1][(i + 2) % 3], &rows[2][(i + 1) % 3]);
+    add_product(&determinant, 1, &rows[0][i], &minor);
+  }
+  return determinant;
+}
+
+static double evaluate(const Polynomial *p, double z) {
+  double value = p->at[p->degree];
+  for (int power = p->degree - 1; power >= 0; power--)
+    value = value * z + p->at[power];
+  return value;
+}
+
+/* Newton's method, which bisects whenever it would leave the bracket or is gaining too little. */
+static double find_root_between(const Polynomial *p, const Polynomial *slope, double below,
+                                double above) {
+  static const double tolerance = 1e-6; /* the step after would be about its square */
+  double z = (below + above) / 2, last_step = above - below;
+  for (int i = 0; i < ROOT_STEPS && fabs(last_step) > tolerance; i++) {
+    double value = evaluate(p, z);
+    *(value < 0 ? &below : &above) = z;
+    double next = z - value / evaluate(slope, z);
+    if (!((next - below) * (next - above) <= 0 && 2 * fabs(next - z) <= fabs(last_step)))
+      next = (below + above) / 2;
+    last_step = next - z;
+    z = next;
+  }
+  return z;
+}
+
+/* The roots from -1 to 1. There is at most one between neighbouring roots of the derivative. */
+static int find_small_roots(const Polynomial *polynomial, double roots[MAX_DEGREE]) {
+  Polynomial derivatives[MAX_DEGREE + 1]; /* indexed by degree */
+  derivatives[MAX_DEGREE] = *polynomial;
+  for (int degree = MAX_DEGREE - 1; degree >= 0; degree--) {
+    derivatives[degree].degree = degree;
+    for (int power = 0; power <= degree; power++)
+      derivatives[degree].at[power] = (power + 1) * derivatives[degree + 1].at[power + 1];
+  }
+  int count = 0;
+  for (int degree = 1; degree <= MAX_DEGREE; degree++) {
+    const Polynomial *p = &derivatives[degree];
+    int turns = count;
+    double left = -1;
+    bool left_negative = evaluate(p, left) < 0;
+    count = 0;
+    for (int i = 0; i <= turns; i++) {
+      double right = i < turns ? roots[i] : 1;
+      bool right_negative = evaluate(p, right) < 0;
+      if (left_negative != right_negative)
+        roots[count++] = left_negative ? find_root_between(p, p - 1, left, right)
+                                       : find_root_between(p, p - 1, right, left);
+      left = right;
+      left_negative = right_negative;
+    }
+  }
+  return count;
+}
+
+/* The other roots are the reciprocals of the small roots of the reversed polynomial. */
+static int find_real_roots(const Polynomial *polynomial, double roots[MAX_DEGREE]) {
+  Polynomial reversed = {MAX_DEGREE};
+  for (int power = 0; power <= MAX_DEGREE; power++)
+    reversed.at[power] = polynomial->at[MAX_DEGREE - power];
+  double reciprocals[MAX_DEGREE];
+  int count = find_small_roots(polynomial, roots), large = find_small_roots(&reversed, reciprocals);
+  for (int i = 0; i < large && count < MAX_DEGREE; i++)
+    roots[count++] = 1 / reciprocals[i];
+  return count;
+}
+
+static Vector evaluate_row(const Polynomial row[3], double z) {
+  return (Vector){evaluate(&row[0], z), evaluate(&row[1], z), evaluate(&row[2], z)};
+}
+
+int latch_solve_five_point(const Pair sample[5], Matrix essentials[MAX_SOLUTIONS]) {
+  Matrix basis[BASIS];
+  Equation equations[EQUATIONS] = {{0}};
+  if (!find_null_space(sample, basis))
+    return 0;
+  expand_constraints(basis, equations);
+  if (!eliminate(equations))
+    return 0;
+
+  Polynomial rows[3][3];
+  for (int i = 0, row = FIRST_PAIRED_ROW; i < 3; i++, row += 2)
+    cancel_leading_terms(equations[row], equations[row + 1], rows[i]);
+  Polynomial determinant = determinant_of(rows);
+  double roots[MAX_DEGREE];
+  int count = find_real_roots(&determinant, roots);
+  for (int i = 0; i < count; i++) {
+    double z = roots[i];
+    Vector xy1 = matrix_null_vector(matrix_from_rows(
+        evaluate_row(rows[0], z), evaluate_row(rows[1], z), evaluate_row(rows[2], z)));
+    Matrix e = matrix_scale(matrix_add(basis[3], z, basis[2]), xy1.z);
+    essentials[i] = matrix_add(matrix_add(e, xy1.x, basis[0]), xy1.y, basis[1]);
+  }
+  return count;
+}

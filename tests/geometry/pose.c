@@ -1,0 +1,126 @@
+/* The relative pose of a calibrated camera. */
+#include "scene.h"
+
+enum {
+  TRIALS = 20
+};
+
+typedef struct {
+  double step;    /* the scene is 4 to 20 away */
+  double turn;    /* the spread of each of two angles, in radians */
+  double noise;   /* pixels */
+  double barrel;  /* the lens's -k1 */
+  double distant; /* the share of points at infinity */
+  int right, wrong;
+} Trial;
+
+typedef struct {
+  double rotation, direction; /* the worst errors, in degrees */
+  int pure_rotations;
+} Outcome;
+
+static LatchPose random_pose(double turn) {
+  double pan = gaussian(turn), roll = gaussian(turn);
+  double a = cos(pan), b = sin(pan), c = cos(roll), d = sin(roll);
+  LatchPose pose = {{c * a, -d, c * b, d * a, c, d * b, -b, 0, a}};
+  double *t = pose.translation;
+  for (int i = 0; i < 3; i++)
+    t[i] = gaussian(1);
+  double length = hypot(hypot(t[0], t[1]), t[2]);
+  for (int i = 0; i < 3; i++)
+    t[i] /= length;
+  return pose;
+}
+
+static void add_point(Scene *scene, const Trial *trial, const LatchPose *pose) {
+  LatchPoint seen[2] = {anywhere()};
+  double nearness = check_random_unit() < trial->distant ? 0 : 1 / (4 + 16 * check_random_unit());
+  double ray[] = {(seen[0].x - 640) / 800, (seen[0].y - 360) / 800, 1}, moved[3];
+  for (int row = 0; row < 3; row++) {
+    moved[row] = nearness * trial->step * pose->translation[row];
+    for (int column = 0; column < 3; column++)
+      moved[row] += pose->rotation[3 * row + column] * ray[column];
+  }
+  seen[1] = point_at(640 + 800 * moved[0] / moved[2], 360 + 800 * moved[1] / moved[2]);
+  latch_camera_distort(scene->camera, seen, seen, 2);
+  seen[0] = shaken(seen[0], trial->noise);
+  scene_add(scene, seen[0], shaken(seen[1], trial->noise));
+}
+
+/* For unit vectors the chord is 2 sin(angle / 2); for rotations, root 2 times that. */
+static double angle_between(const double *a, const double *b, int count) {
+  double sum = 0;
+  for (int i = 0; i < count; i++)
+    sum += (a[i] - b[i]) * (a[i] - b[i]);
+  return 2 * asin(fmin(sqrt(sum / (count == 9 ? 8 : 4)), 1)) * 180 / M_PI;
+}
+
+static Outcome run(Trial trial) {
+  Outcome worst = {0};
+  LatchCamera *camera = camera_new(trial.barrel);
+  for (int i = 0; i < TRIALS; i++) {
+    Scene scene = scene_new(LATCH_MODEL_POSE, trial.right + trial.wrong);
+    scene.camera = camera;
+    LatchPose truth = random_pose(trial.turn);
+    scene_add_wrong(&scene, trial.wrong);
+    for (int k = 0; k < trial.right; k++)
+      add_point(&scene, &trial, &truth);
+
+    LatchGeometry *geometry = scene_fit(&scene);
+    const LatchPose *pose = latch_geometry_pose(geometry);
+    CHECK(pose && !latch_geometry_homography(geometry));
+    worst.rotation = fmax(worst.rotation, angle_between(pose->rotation, truth.rotation, 9));
+    worst.direction = fmax(worst.direction, angle_between(pose->translation, truth.translation, 3));
+    worst.pure_rotations += latch_geometry_is_pure_rotation(geometry);
+    latch_geometry_unref(geometry);
+  }
+  latch_camera_unref(camera);
+  return worst;
+}
+
+static void expect_travel(Trial trial, double rotation, double direction) {
+  Outcome worst = run(trial);
+  CHECK_EQUAL(worst.pure_rotations, 0);
+  CHECK_NEAR(worst.rotation, 0, rotation);
+  CHECK_NEAR(worst.direction, 0, direction);
+}
+
+static void expect_turn_alone(Trial trial, double rotation) {
+  Outcome worst = run(trial);
+  CHECK_EQUAL(worst.pure_rotations, TRIALS);
+  CHECK_NEAR(worst.rotation, 0, rotation);
+}
+
+TEST(exact_matches_give_the_exact_pose) {
+  expect_travel((Trial){.step = 1, .turn = 0.15, .right = 20}, 0.001, 0.01);
+}
+
+TEST(noise_and_wrong_matches) {
+  expect_travel((Trial){.step = 0.5, .turn = 0.1, .noise = 0.3, .right = 400, .wrong = 400}, 0.1,
+                1.5);
+}
+
+TEST(a_distorting_lens) {
+  expect_travel((Trial){.step = 0.5, .turn = 0.03, .barrel = 0.15, .right = 100}, 0.001, 0.01);
+}
+
+TEST(a_small_step_keeps_its_sign) {
+  expect_travel((Trial){.step = 0.05, .turn = 0.02, .noise = 0.1, .right = 500, .wrong = 50}, 0.05,
+                6);
+}
+
+TEST(a_distant_background_does_not_hide_travel) {
+  expect_travel((Trial){.step = 0.5, .turn = 0.05, .noise = 0.2, .distant = 0.6, .right = 400},
+                0.05, 1.5);
+}
+
+TEST(a_turn_on_the_spot_has_no_direction) {
+  expect_turn_alone((Trial){.turn = 0.1, .noise = 0.3, .right = 400, .wrong = 100}, 0.02);
+  expect_turn_alone((Trial){.turn = 0.1, .noise = 0.3, .right = 30}, 0.1);
+  expect_turn_alone((Trial){.turn = 0.1, .right = 100}, 0.001);
+}
+
+TEST(a_still_camera_is_found_to_be_still) {
+  expect_turn_alone((Trial){.right = 100}, 0.001);
+  expect_turn_alone((Trial){.noise = 0.3, .right = 400, .wrong = 20}, 0.02);
+}
