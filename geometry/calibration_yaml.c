@@ -205,6 +205,17 @@ static void comment_out_headers(char *text) {
     *header = '#';
 }
 
+/* The parser's complaints do not help with characters that cannot be seen. */
+static LatchStatus blame_invisible_characters(const char *text) {
+  const char *culprits = strstr(text, "\xc2\xa0") ? "no-break spaces"
+                         : strstr(text, "\n\t")   ? "tabs"
+                                                  : NULL;
+  if (!culprits)
+    return LATCH_ERROR_FILE;
+  return LATCH_FAIL(LATCH_ERROR_FILE, "%s; it holds %s, and YAML needs plain spaces",
+                    latch_last_error()->message, culprits);
+}
+
 LatchStatus latch_calibration_read(const char *path, CalibrationFile *file) {
   char *text = NULL;
   size_t length = 0;
@@ -218,6 +229,8 @@ LatchStatus latch_calibration_read(const char *path, CalibrationFile *file) {
   if (reader.plain_locale && yaml_parser_initialize(&reader.parser)) {
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
     status = read_documents(&reader);
+    if (status == LATCH_ERROR_FILE)
+      status = blame_invisible_characters(text);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
   } else {

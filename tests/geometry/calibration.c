@@ -112,6 +112,8 @@ TEST(errors_name_the_file_and_the_cause) {
       {MATRIX "image_size: [640.5, 480]", "no size in pixels"},
       {MATRIX "K: [1, 0, 1, 0, 1, 1, 0, 0, 1]", "a different K at line 2"},
       {"M1: [500, 0, 320, 0, 510, 240, 0, 0, 1]", "stereo pair"},
+      {"K:\n\trows: 3", "it holds tabs"},
+      {"K:\xc2\xa0[1]", "it holds no-break spaces"},
       {SIZE "K: [500, 0,", "not valid YAML at line"},
       {"<?xml version=\"1.0\"?>\n<opencv_storage></opencv_storage>", "no YAML keys"},
   };

@@ -53,7 +53,9 @@ def fit(model, here, there, sizes, *, distances=0, camera=None, seed=0):
     keypoints[..., :2] = np.reshape([here, there], (2, count, 2))
     matches = np.repeat(np.arange(count, dtype=np.int32)[:, None], 3, axis=1)
     matches[:, 2] = distances
-    frames = [Frame(address(k), (count, *size), camera) for k, size in zip(keypoints, sizes)]
+    frames = [
+        Frame(address(k), (count, *size), camera) for k, size in zip(keypoints, sizes, strict=True)
+    ]
     settings = Settings(ctypes.sizeof(Settings), MODELS.index(model), 0, 8, 2000, seed)
     geometry = c_void_p()
     arguments = [*map(ctypes.byref, frames), address(matches), count, ctypes.byref(settings)]

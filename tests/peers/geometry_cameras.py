@@ -35,7 +35,7 @@ def calibrate():
     board = np.float32([(x, y, 0) for y in range(BOARD[1]) for x in range(BOARD[0])])
     boards = [board] * len(corners["left"])
     fit = cv2.stereoCalibrate(boards, *corners.values(), None, None, None, None, SIZE, flags=0)
-    return dict(zip(("M1", "D1", "M2", "D2", "R", "T"), fit[1:]))
+    return dict(zip(("M1", "D1", "M2", "D2", "R", "T"), fit[1:7], strict=True))
 
 
 def map_error(paths, rig, rectified):
@@ -56,7 +56,7 @@ def compare_rectification(report, folder):
     rig = calibrate()
     for alpha, name in (-1, "computed"), (0.5, "stated"):
         values = cv2.stereoRectify(*list(rig.values())[:4], SIZE, rig["R"], rig["T"], alpha=alpha)
-        rectified = dict(zip(("R1", "R2", "P1", "P2", "Q"), values))
+        rectified = dict(zip(("R1", "R2", "P1", "P2", "Q"), values[:5], strict=True))
         paths = save(folder / "rig.yml", **rig), None
         if name == "stated":
             paths = paths[0], save(folder / "rectified.yml", **rectified)
