@@ -1,0 +1,125 @@
+#include "caps.h"
+
+#include "nvcodec.h"
+
+#include <gst/base/gstaggregator.h>
+#include <gst/latch/memory.h>
+
+static GstCaps *caps_of_formats(GArray *formats) {
+  return gst_video_make_raw_caps((const GstVideoFormat *)formats->data, formats->len);
+}
+
+static GArray *list_image_formats(void) {
+  GArray *formats = g_array_new(FALSE, FALSE, sizeof(GstVideoFormat));
+  for (LatchFormat format = 0; latch_format_name(format); format++) {
+    GstVideoFormat video_format = gst_video_format_from_string(latch_format_name(format));
+    g_array_append_val(formats, video_format);
+  }
+  return formats;
+}
+
+GstCaps *gst_latch_caps_new_image(void) {
+  g_autoptr(GArray) formats = list_image_formats();
+  return caps_of_formats(formats);
+}
+
+static gboolean find_image_format(const GstVideoFormatInfo *video_format, LatchFormat *format) {
+  for (*format = 0; latch_format_name(*format); (*format)++)
+    if (g_str_equal(latch_format_name(*format), video_format->name))
+      return TRUE;
+  return FALSE;
+}
+
+GstCaps *gst_latch_caps_new_video(void) {
+  g_autoptr(GArray) formats = list_image_formats();
+  guint count = 0;
+  const GstVideoFormat *all = gst_video_formats_raw(&count);
+  for (guint i = 0; i < count; i++) {
+    const GstVideoFormatInfo *format = gst_video_format_get_info(all[i]);
+    LatchFormat listed = 0;
+    if (format->unpack_func && !GST_VIDEO_FORMAT_INFO_IS_TILED(format) &&
+        !GST_VIDEO_FORMAT_INFO_HAS_PALETTE(format) && !find_image_format(format, &listed))
+      g_array_append_val(formats, all[i]);
+  }
+  return caps_of_formats(formats);
+}
+
+static const struct {
+  GstLatchPlaces place;
+  const char *feature;
+} features[] = {
+    {GST_LATCH_IN_DEVICE, GST_LATCH_CAPS_FEATURE_MEMORY},
+    {GST_LATCH_IN_SYSTEM, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY},
+    {GST_LATCH_IN_NVCODEC, GST_LATCH_CAPS_FEATURE_NVCODEC},
+};
+
+GstCaps *gst_latch_caps_in(const GstCaps *caps, GstLatchPlaces places) {
+  GstCaps *placed = gst_caps_new_empty();
+  for (gsize i = 0; i < G_N_ELEMENTS(features); i++) {
+    if (!(places & features[i].place))
+      continue;
+    GstCaps *copy = gst_caps_copy(caps);
+    gst_caps_set_features_simple(copy, gst_caps_features_new(features[i].feature, NULL));
+    placed = gst_caps_merge(placed, copy);
+  }
+  return placed;
+}
+
+GstLatchPlaces gst_latch_caps_place(const GstCaps *caps) {
+  for (gsize i = 0; i < G_N_ELEMENTS(features); i++)
+    if (gst_caps_features_contains(gst_caps_get_features(caps, 0), features[i].feature))
+      return features[i].place;
+  return GST_LATCH_IN_SYSTEM;
+}
+
+void gst_latch_add_pad_template(gpointer element_class, const char *name, GstCaps *caps) {
+  g_autoptr(GstCaps) anywhere = gst_latch_caps_in(caps, GST_LATCH_ANYWHERE);
+  gst_caps_unref(caps);
+  GST_MINI_OBJECT_FLAG_SET(anywhere, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  GstPadDirection direction = g_str_equal(name, "src") ? GST_PAD_SRC : GST_PAD_SINK;
+  GType pad_type = GST_IS_AGGREGATOR_CLASS(element_class) ? GST_TYPE_AGGREGATOR_PAD : GST_TYPE_PAD;
+  gst_element_class_add_pad_template(
+      element_class,
+      gst_pad_template_new_with_gtype(name, direction, GST_PAD_ALWAYS, anywhere, pad_type));
+}
+
+static LatchColorMatrix color_matrix(const GstVideoInfo *info) {
+  switch (info->colorimetry.matrix) {
+  case GST_VIDEO_COLOR_MATRIX_BT709:
+  case GST_VIDEO_COLOR_MATRIX_SMPTE240M:
+    return LATCH_COLOR_BT709;
+  case GST_VIDEO_COLOR_MATRIX_BT2020:
+    return LATCH_COLOR_BT2020;
+  default:
+    return LATCH_COLOR_BT601;
+  }
+}
+
+static LatchColorRange color_range(const GstVideoInfo *info) {
+  if (info->colorimetry.range == GST_VIDEO_COLOR_RANGE_UNKNOWN)
+    return GST_VIDEO_INFO_IS_YUV(info) ? LATCH_RANGE_LIMITED : LATCH_RANGE_FULL;
+  return info->colorimetry.range == GST_VIDEO_COLOR_RANGE_16_235 ? LATCH_RANGE_LIMITED
+                                                                 : LATCH_RANGE_FULL;
+}
+
+gboolean gst_latch_image_init(LatchImage *image, const GstVideoInfo *info) {
+  *image = (LatchImage){.width = info->width,
+                        .height = info->height,
+                        .color_matrix = color_matrix(info),
+                        .range = color_range(info)};
+  return find_image_format(info->finfo, &image->format);
+}
+
+LatchShape gst_latch_plane_bytes(const GstVideoInfo *info, int plane) {
+  LatchShape shape = {0, 0, LATCH_U8, 1};
+  for (guint component = 0; component < GST_VIDEO_INFO_N_COMPONENTS(info); component++) {
+    if ((int)GST_VIDEO_INFO_COMP_PLANE(info, component) != plane)
+      continue;
+    /* Formats that pack pixels in groups state no step from one to the next. */
+    int step = GST_VIDEO_INFO_COMP_PSTRIDE(info, component);
+    int bytes = step ? GST_VIDEO_INFO_COMP_WIDTH(info, component) * step : info->stride[plane];
+    shape.width = MAX(shape.width, bytes);
+    shape.height = GST_VIDEO_INFO_COMP_HEIGHT(info, component);
+  }
+  return shape;
+}

@@ -1,0 +1,51 @@
+/* An incoming frame, and the ways to read it on the worker's device, wherever its memory is.
+ *
+ * What these functions give is borrowed until the element returns. Its memory is upstream's, to be
+ * refilled, so an element that needs the pixels for a later frame copies them. Where they give NULL
+ * or FALSE, the error has been posted. */
+#pragma once
+
+#include "worker.h"
+
+#include <latch/image.h>
+
+typedef struct {
+  GstLatchWorker *worker;
+  const GstVideoInfo *info;
+  GstBuffer *buffer; /* owned, and pushed afterwards; an element may replace it */
+
+  /* The rest is private. */
+  LatchImage image;
+  LatchMatrix *luma;
+} GstLatchFrame;
+
+/* Releases all but the buffer. */
+void gst_latch_frame_clear(GstLatchFrame *frame);
+
+/* The results that fit this frame. Without any, `find` gives NULL and `get` fails. */
+GstLatchResults *gst_latch_frame_find_results(const GstLatchFrame *frame);
+GstLatchResults *gst_latch_frame_get_results(const GstLatchFrame *frame);
+
+/* Takes `results`, and replaces the frame's. Results got from the frame before may be freed. */
+void gst_latch_frame_take_results(GstLatchFrame *frame, GstLatchResults *results);
+
+/* The whole picture, for the formats of gst_latch_caps_new_image(). */
+const LatchImage *gst_latch_frame_get_image(GstLatchFrame *frame);
+
+/* Luma, for the formats of gst_latch_caps_new_video(). `get` reads the picture. `share` leaves
+ * what it read on the buffer, and `get_shared` takes that if it is there, to save an upload. */
+const LatchMatrix *gst_latch_frame_get_luma(GstLatchFrame *frame);
+void gst_latch_frame_share_luma(GstLatchFrame *frame);
+const LatchMatrix *gst_latch_frame_get_shared_luma(GstLatchFrame *frame);
+
+/* Gives `*matrix` one plane in this shape: as a new reference on the worker's device or, if
+ * `*matrix` is not NULL, by copying into it. */
+gboolean gst_latch_frame_read_plane(GstLatchFrame *frame, int plane, LatchShape shape,
+                                    LatchMatrix **matrix);
+
+/* Where each plane lies in the buffer, after checking that all of them do lie in it. */
+typedef struct {
+  gsize offset[GST_VIDEO_MAX_PLANES];
+  gint stride[GST_VIDEO_MAX_PLANES];
+} GstLatchLayout;
+gboolean gst_latch_frame_get_layout(const GstLatchFrame *frame, GstLatchLayout *layout);

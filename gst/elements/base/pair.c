@@ -1,0 +1,422 @@
+#include "pair.h"
+
+#include "output.h"
+#include "sharing.h"
+
+/* How long a live frame waits for its partner before the other camera counts as stalled. */
+#define PATIENCE (500 * GST_MSECOND)
+/* The skew allowed when neither the buffers nor the caps give a frame's duration. */
+#define FALLBACK_SKEW (10 * GST_MSECOND)
+
+enum {
+  FIRST,
+  SECOND,
+  SIDE_COUNT
+};
+
+enum {
+  PROP_DEVICE = 1,
+  PROP_STATS,
+  PROP_MAX_SKEW
+};
+
+typedef struct {
+  GstAggregatorPad *pad;
+  GstCaps *caps;
+  GstVideoInfo info;
+  GstClockTime alone_since; /* the running time from which it has had frames and the other none */
+} Side;
+
+typedef struct {
+  GstLatchWorker worker;
+  GstLatchOutput output;
+  Side sides[SIDE_COUNT];
+  gboolean negotiated;
+  gint64 max_skew; /* under the object lock */
+} GstLatchPairPrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(GstLatchPair, gst_latch_pair, GST_TYPE_AGGREGATOR)
+
+#define PARENT GST_AGGREGATOR_CLASS(gst_latch_pair_parent_class)
+
+static GstLatchPairPrivate *private_of(gpointer self) {
+  return gst_latch_pair_get_instance_private(self);
+}
+
+GstLatchWorker *gst_latch_pair_get_worker(gpointer self) {
+  return &private_of(self)->worker;
+}
+
+static gboolean passes_on(GstAggregator *base, const GstAggregatorPad *pad) {
+  return GST_LATCH_PAIR_GET_CLASS(base)->process && pad == private_of(base)->sides[FIRST].pad;
+}
+
+static void reset(GstAggregator *base) {
+  GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(base);
+  if (klass->reset)
+    klass->reset(GST_LATCH_PAIR(base));
+}
+
+static void end_waiting(GstLatchPairPrivate *self) {
+  self->sides[FIRST].alone_since = self->sides[SECOND].alone_since = GST_CLOCK_TIME_NONE;
+}
+
+static GstCaps *offer_pictures(GstAggregator *base) {
+  GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(base);
+  const GstVideoInfo *info = &private_of(base)->sides[FIRST].info;
+  g_autoptr(GstCaps) formats = klass->get_formats ? klass->get_formats(GST_LATCH_PAIR(base))
+                                                  : gst_pad_get_pad_template_caps(base->srcpad);
+  GstCaps *offered = gst_latch_caps_in(formats, gst_latch_output_places(&private_of(base)->worker));
+  gst_caps_set_simple(offered, "width", G_TYPE_INT, info->width, "height", G_TYPE_INT, info->height,
+                      "framerate", GST_TYPE_FRACTION, info->fps_n, info->fps_d,
+                      "pixel-aspect-ratio", GST_TYPE_FRACTION, info->par_n, info->par_d, NULL);
+  return offered;
+}
+
+static gboolean negotiate_pictures(GstAggregator *base) {
+  GstLatchPairPrivate *self = private_of(base);
+  g_autoptr(GstCaps) offered = offer_pictures(base);
+  g_autoptr(GstCaps) accepted = gst_pad_peer_query_caps(base->srcpad, offered);
+  g_autoptr(GstCaps) caps = gst_caps_intersect_full(offered, accepted, GST_CAPS_INTERSECT_FIRST);
+  if (gst_caps_is_empty(caps)) {
+    g_autofree char *text = gst_structure_to_string(gst_caps_get_structure(offered, 0));
+    return GST_LATCH_FAIL(&self->worker, CORE, NEGOTIATION,
+                          "downstream takes nothing that %s can give: %s",
+                          gst_latch_worker_name(&self->worker), text);
+  }
+  caps = gst_caps_fixate(
+      gst_latch_output_choose_place(caps, gst_latch_output_takes_anything(base->srcpad)));
+  gst_aggregator_set_src_caps(base, caps);
+  return gst_latch_output_configure(&self->output, &self->worker, caps);
+}
+
+/* Caps are settled when there is a pair to send, as only then are both inputs known. */
+static gboolean postpone_negotiation(GstAggregator *base) {
+  private_of(base)->negotiated = FALSE;
+  return TRUE;
+}
+
+static gboolean negotiate(GstAggregator *base) {
+  GstLatchPairPrivate *self = private_of(base);
+  if (!self->sides[FIRST].caps || !self->sides[SECOND].caps)
+    return GST_LATCH_FAIL(&self->worker, CORE, NEGOTIATION, "a frame came without usable caps");
+  if (self->negotiated)
+    return TRUE;
+  if (!passes_on(base, self->sides[FIRST].pad))
+    return self->negotiated = negotiate_pictures(base);
+  gst_aggregator_set_src_caps(base, self->sides[FIRST].caps);
+  return self->negotiated = TRUE;
+}
+
+static gboolean render(gpointer user_data, const LatchImage *target) {
+  GstLatchFrame *frames = user_data;
+  GstLatchPair *self = GST_LATCH_PAIR(frames[FIRST].worker->element);
+  return GST_LATCH_PAIR_GET_CLASS(self)->render(self, &frames[FIRST], &frames[SECOND], target);
+}
+
+static gboolean process(GstAggregator *base, GstLatchFrame frames[SIDE_COUNT]) {
+  GstLatchPairPrivate *self = private_of(base);
+  GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(base);
+  gboolean moved = FALSE;
+  gst_latch_worker_begin_frame(&self->worker);
+  if (self->worker.failed ||
+      !gst_latch_worker_follow(&self->worker, frames[FIRST].buffer, &moved) || !negotiate(base))
+    return FALSE;
+  if (moved)
+    reset(base);
+  gboolean ok = klass->process
+                    ? klass->process(GST_LATCH_PAIR(base), &frames[FIRST], &frames[SECOND])
+                    : gst_latch_output_render(&self->output, &frames[FIRST], render, frames);
+  return ok && gst_latch_worker_end_frame(&self->worker);
+}
+
+/* The output keeps the first input's timestamps, so it needs that input's segment. */
+static void adopt_segment(GstAggregator *base, GstClockTime position) {
+  GstAggregatorPad *first = private_of(base)->sides[FIRST].pad;
+  GstSegment *current = &GST_AGGREGATOR_PAD(base->srcpad)->segment;
+  GST_OBJECT_LOCK(first);
+  GstSegment segment = first->segment;
+  GST_OBJECT_UNLOCK(first);
+  if (segment.format != GST_FORMAT_TIME)
+    return;
+  GST_OBJECT_LOCK(base);
+  if (GST_CLOCK_TIME_IS_VALID(position))
+    current->position = position;
+  segment.position = current->position;
+  gboolean same = gst_segment_is_equal(current, &segment);
+  GST_OBJECT_UNLOCK(base);
+  if (!same)
+    gst_aggregator_update_segment(base, &segment);
+}
+
+static GstFlowReturn send_pair(GstAggregator *base) {
+  GstLatchPairPrivate *self = private_of(base);
+  GstLatchFrame frames[SIDE_COUNT];
+  for (int i = 0; i < SIDE_COUNT; i++)
+    frames[i] = (GstLatchFrame){&self->worker, &self->sides[i].info,
+                                gst_aggregator_pad_pop_buffer(self->sides[i].pad)};
+  GstFlowReturn flow = GST_FLOW_FLUSHING; /* unless both frames are still there */
+  if (frames[FIRST].buffer && frames[SECOND].buffer) {
+    adopt_segment(base, GST_BUFFER_PTS(frames[FIRST].buffer));
+    flow = process(base, frames) ? GST_FLOW_OK : GST_LATCH_FLOW_FAILED;
+  }
+  gst_latch_frame_clear(&frames[FIRST]);
+  gst_latch_frame_clear(&frames[SECOND]);
+  gst_clear_buffer(&frames[SECOND].buffer);
+  if (flow == GST_FLOW_OK)
+    return gst_aggregator_finish_buffer(base, frames[FIRST].buffer);
+  gst_clear_buffer(&frames[FIRST].buffer);
+  return flow;
+}
+
+static GstClockTime running_time(const Side *side, const GstBuffer *buffer) {
+  GST_OBJECT_LOCK(side->pad);
+  GstClockTime time =
+      side->pad->segment.format == GST_FORMAT_TIME
+          ? gst_segment_to_running_time(&side->pad->segment, GST_FORMAT_TIME, buffer->pts)
+          : GST_CLOCK_TIME_NONE;
+  GST_OBJECT_UNLOCK(side->pad);
+  return time;
+}
+
+static GstClockTime duration(const Side *side, const GstBuffer *buffer) {
+  if (side->info.fps_n > 0)
+    return gst_util_uint64_scale_int(GST_SECOND, side->info.fps_d, side->info.fps_n);
+  return GST_BUFFER_DURATION(buffer);
+}
+
+/* The side whose frame is too early for the other's, or NULL if they make a pair. Frames without
+ * timestamps pair in the order that they come. */
+static Side *find_early_side(GstAggregator *base, const GstBuffer *first, const GstBuffer *second) {
+  Side *sides = private_of(base)->sides;
+  GstClockTime first_time = running_time(&sides[FIRST], first);
+  GstClockTime second_time = running_time(&sides[SECOND], second);
+  if (!GST_CLOCK_TIME_IS_VALID(first_time) || !GST_CLOCK_TIME_IS_VALID(second_time))
+    return NULL;
+  GST_OBJECT_LOCK(base);
+  gint64 allowed = private_of(base)->max_skew;
+  GST_OBJECT_UNLOCK(base);
+  if (allowed < 0) {
+    GstClockTime shorter = MIN(duration(&sides[FIRST], first), duration(&sides[SECOND], second));
+    /* Rounded up, or cameras exactly half a frame apart would make no pairs. */
+    allowed = (gint64)(GST_CLOCK_TIME_IS_VALID(shorter) ? shorter / 2 + 1 : FALLBACK_SKEW);
+  }
+  GstClockTimeDiff skew = GST_CLOCK_DIFF(first_time, second_time);
+  if (ABS(skew) <= allowed)
+    return NULL;
+  return &sides[skew > 0 ? FIRST : SECOND];
+}
+
+static void drop(GstLatchPairPrivate *self, const Side *side) {
+  if (gst_aggregator_pad_drop_buffer(side->pad))
+    gst_latch_worker_count_drop(&self->worker);
+}
+
+/* GstAggregator turns a gap event into such a buffer. */
+static gboolean is_gap(GstBuffer *buffer) {
+  return buffer && GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) &&
+         gst_buffer_get_size(buffer) == 0;
+}
+
+static GstFlowReturn aggregate(GstAggregator *base, gboolean timed_out) {
+  GstLatchPairPrivate *self = private_of(base);
+  Side *sides = self->sides;
+  g_autoptr(GstBuffer) first = gst_aggregator_pad_peek_buffer(sides[FIRST].pad);
+  g_autoptr(GstBuffer) second = gst_aggregator_pad_peek_buffer(sides[SECOND].pad);
+  if (is_gap(first) || is_gap(second)) {
+    gst_aggregator_pad_drop_buffer(sides[is_gap(first) ? FIRST : SECOND].pad);
+    return GST_FLOW_OK;
+  }
+  if (first && second) {
+    end_waiting(self);
+    const Side *early = find_early_side(base, first, second);
+    gst_clear_buffer(&first); /* so that the element can write on it without a copy */
+    if (!early)
+      return send_pair(base);
+    drop(self, early);
+    return GST_FLOW_OK;
+  }
+  gboolean ended = (!first && gst_aggregator_pad_is_eos(sides[FIRST].pad)) ||
+                   (!second && gst_aggregator_pad_is_eos(sides[SECOND].pad));
+  if ((ended || timed_out) && (first || second))
+    drop(self, &sides[first ? FIRST : SECOND]);
+  if (!ended)
+    return GST_FLOW_OK;
+  gst_latch_worker_drain(&self->worker);
+  return GST_FLOW_EOS;
+}
+
+/* In a live pipeline, when to give up on the missing frame. Until the stalled camera returns, the
+ * other's frames are then dropped as they come. */
+static GstClockTime get_next_time(GstAggregator *base) {
+  for (int i = 0; i < SIDE_COUNT; i++) {
+    Side *side = &private_of(base)->sides[i];
+    if (!gst_aggregator_pad_has_buffer(side->pad))
+      continue;
+    if (!GST_CLOCK_TIME_IS_VALID(side->alone_since))
+      side->alone_since = gst_element_get_current_running_time(GST_ELEMENT(base));
+    if (GST_CLOCK_TIME_IS_VALID(side->alone_since))
+      return side->alone_since + PATIENCE;
+  }
+  return GST_CLOCK_TIME_NONE;
+}
+
+static void set_side_caps(GstAggregator *base, Side *side, GstCaps *caps) {
+  GstLatchPairPrivate *self = private_of(base);
+  GstVideoInfo before = side->info;
+  gboolean usable = gst_latch_worker_parse_caps(&self->worker, caps, &side->info);
+  gst_caps_replace(&side->caps, usable ? caps : NULL);
+  if (side->info.width != before.width || side->info.height != before.height)
+    reset(base);
+  self->negotiated = FALSE;
+}
+
+static gboolean sink_event(GstAggregator *base, GstAggregatorPad *pad, GstEvent *event) {
+  Side *sides = private_of(base)->sides;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+    GstCaps *caps = NULL;
+    gst_event_parse_caps(event, &caps);
+    set_side_caps(base, &sides[pad == sides[FIRST].pad ? FIRST : SECOND], caps);
+  } else if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
+    reset(base);
+  }
+  return PARENT->sink_event(base, pad, event);
+}
+
+static gboolean answer_caps(GstPad *pad, GstPad *other, GstQuery *query) {
+  GstCaps *filter = NULL;
+  gst_query_parse_caps(query, &filter);
+  g_autoptr(GstCaps) template = gst_pad_get_pad_template_caps(pad);
+  g_autoptr(GstCaps) wanted = gst_pad_peer_query_caps(other, filter);
+  g_autoptr(GstCaps) caps = gst_caps_intersect_full(wanted, template, GST_CAPS_INTERSECT_FIRST);
+  gst_query_set_caps_result(query, caps);
+  return TRUE;
+}
+
+static gboolean sink_query(GstAggregator *base, GstAggregatorPad *pad, GstQuery *query) {
+  GstLatchWorker *worker = &private_of(base)->worker;
+  switch (GST_QUERY_TYPE(query)) {
+  case GST_QUERY_CAPS:
+    if (passes_on(base, pad))
+      return answer_caps(GST_PAD(pad), base->srcpad, query);
+    break;
+  case GST_QUERY_ALLOCATION:
+    gst_latch_worker_propose_allocation(worker, query);
+    if (!passes_on(base, pad))
+      gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+    return TRUE;
+  case GST_QUERY_DRAIN:
+    gst_latch_worker_drain(worker);
+    break;
+  default:
+    break;
+  }
+  return gst_latch_worker_answer_context(worker, query) || PARENT->sink_query(base, pad, query);
+}
+
+static gboolean src_query(GstAggregator *base, GstQuery *query) {
+  return gst_latch_worker_answer_context(&private_of(base)->worker, query) ||
+         PARENT->src_query(base, query);
+}
+
+static GstFlowReturn flush(GstAggregator *base) {
+  gst_latch_worker_flush(&private_of(base)->worker);
+  end_waiting(private_of(base));
+  reset(base);
+  return GST_FLOW_OK;
+}
+
+static gboolean start(GstAggregator *base) {
+  end_waiting(private_of(base));
+  return gst_latch_worker_start(&private_of(base)->worker);
+}
+
+static gboolean stop(GstAggregator *base) {
+  GstLatchPairPrivate *self = private_of(base);
+  reset(base);
+  gst_latch_worker_stop(&self->worker);
+  gst_latch_output_clear(&self->output);
+  gst_clear_caps(&self->sides[FIRST].caps);
+  gst_clear_caps(&self->sides[SECOND].caps);
+  return TRUE;
+}
+
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
+  if (!gst_latch_worker_prepare_state(&private_of(element)->worker, transition))
+    return GST_STATE_CHANGE_FAILURE;
+  return GST_ELEMENT_CLASS(gst_latch_pair_parent_class)->change_state(element, transition);
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  if (id == PROP_DEVICE) {
+    gst_latch_worker_set_device_name(&private_of(object)->worker, g_value_get_string(value));
+    return;
+  }
+  GST_OBJECT_LOCK(object);
+  private_of(object)->max_skew = g_value_get_int64(value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GstLatchPairPrivate *self = private_of(object);
+  if (id == PROP_DEVICE) {
+    g_value_take_string(value, gst_latch_worker_dup_device_name(&self->worker));
+  } else if (id == PROP_STATS) {
+    g_value_take_boxed(value, gst_latch_worker_get_stats(&self->worker));
+  } else {
+    GST_OBJECT_LOCK(object);
+    g_value_set_int64(value, self->max_skew);
+    GST_OBJECT_UNLOCK(object);
+  }
+}
+
+static GstAggregatorPad *add_sink_pad(GstElement *element, const char *name) {
+  GstPad *pad = gst_pad_new_from_template(gst_element_get_pad_template(element, name), name);
+  gst_element_add_pad(element, pad);
+  return GST_AGGREGATOR_PAD(pad);
+}
+
+static void constructed(GObject *object) {
+  G_OBJECT_CLASS(gst_latch_pair_parent_class)->constructed(object);
+  GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(object);
+  private_of(object)->sides[FIRST].pad = add_sink_pad(GST_ELEMENT(object), klass->first_pad);
+  private_of(object)->sides[SECOND].pad = add_sink_pad(GST_ELEMENT(object), klass->second_pad);
+}
+
+static void finalize(GObject *object) {
+  gst_latch_worker_clear(&private_of(object)->worker);
+  G_OBJECT_CLASS(gst_latch_pair_parent_class)->finalize(object);
+}
+
+static void gst_latch_pair_class_init(GstLatchPairClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->constructed = constructed;
+  object_class->finalize = finalize;
+  g_object_class_install_property(object_class, PROP_DEVICE, gst_latch_worker_device_spec());
+  g_object_class_install_property(object_class, PROP_STATS, gst_latch_worker_stats_spec());
+  g_object_class_install_property(
+      object_class, PROP_MAX_SKEW,
+      g_param_spec_int64("max-skew", "Maximum skew",
+                         "Frames whose running times differ by more nanoseconds than this are not "
+                         "paired; -1 for half a frame",
+                         -1, G_MAXINT64, -1, GST_LATCH_PARAM_LIVE));
+  GST_ELEMENT_CLASS(klass)->change_state = change_state;
+
+  GstAggregatorClass *base_class = GST_AGGREGATOR_CLASS(klass);
+  base_class->start = start;
+  base_class->stop = stop;
+  base_class->flush = flush;
+  base_class->sink_event = sink_event;
+  base_class->sink_query = sink_query;
+  base_class->src_query = src_query;
+  base_class->negotiate = postpone_negotiation;
+  base_class->get_next_time = get_next_time;
+  base_class->aggregate = aggregate;
+}
+
+static void gst_latch_pair_init(GstLatchPair *self) {
+  gst_latch_worker_init(&private_of(self)->worker, self);
+  private_of(self)->max_skew = -1;
+}

@@ -1,0 +1,25 @@
+/* Image files, for masks and references. */
+#pragma once
+
+#include "worker.h"
+
+#include <latch/describe.h>
+
+/* Upright, whatever the file's EXIF orientation. Rows have no padding. */
+typedef struct {
+  int width, height;
+  guint8 *grey;  /* computed from RGB as a frame's luma is */
+  guint8 *alpha; /* NULL if the file has none */
+} GstLatchPhotograph;
+
+/* Reads a PNG or JPEG file, or whatever else gdk-pixbuf knows. On failure the worker posts an error
+ * that names the file and its `role`, such as "mask". */
+GstLatchPhotograph *gst_latch_photograph_load(GstLatchWorker *worker, const char *role,
+                                              const char *path);
+void gst_latch_photograph_free(GstLatchPhotograph *photograph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstLatchPhotograph, gst_latch_photograph_free)
+
+/* A mask that excludes what is transparent, and points into the photograph. */
+static inline LatchMask gst_latch_photograph_alpha_mask(const GstLatchPhotograph *photograph) {
+  return (LatchMask){photograph->alpha, photograph->width, photograph->width, photograph->height};
+}

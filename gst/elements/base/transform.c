@@ -1,0 +1,181 @@
+#include "transform.h"
+
+#include "sharing.h"
+
+typedef struct {
+  GstLatchWorker worker;
+  GstVideoInfo info;
+  guint32 stream_start; /* the number of that event, which is kept when it is sent again */
+} GstLatchTransformPrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(GstLatchTransform, gst_latch_transform, GST_TYPE_BASE_TRANSFORM)
+G_DEFINE_ABSTRACT_TYPE(GstLatchDeviceTransform, gst_latch_device_transform,
+                       GST_TYPE_LATCH_TRANSFORM)
+
+#define PARENT GST_BASE_TRANSFORM_CLASS(gst_latch_transform_parent_class)
+
+enum {
+  PROP_ONLY = 1 /* each of the two classes has one property */
+};
+
+static GstLatchTransformPrivate *private_of(gpointer self) {
+  return gst_latch_transform_get_instance_private(self);
+}
+
+GstLatchWorker *gst_latch_transform_get_worker(gpointer self) {
+  return &private_of(self)->worker;
+}
+
+static void reset(GstBaseTransform *base) {
+  GstLatchTransformClass *klass = GST_LATCH_TRANSFORM_GET_CLASS(base);
+  if (klass->reset)
+    klass->reset(GST_LATCH_TRANSFORM(base));
+}
+
+static gboolean start(GstBaseTransform *base) {
+  gst_video_info_init(&private_of(base)->info);
+  return gst_latch_worker_start(&private_of(base)->worker);
+}
+
+static gboolean stop(GstBaseTransform *base) {
+  reset(base);
+  gst_latch_worker_stop(&private_of(base)->worker);
+  return TRUE;
+}
+
+/* Caps that cannot be handled are accepted all the same: the worker has posted the reason, and
+ * refusing them would add a "not negotiated" to it. */
+static gboolean set_caps(GstBaseTransform *base, GstCaps *input, GstCaps *output) {
+  GstLatchTransformPrivate *self = private_of(base);
+  GstVideoInfo info;
+  if (!gst_latch_worker_parse_caps(&self->worker, input, &info)) {
+    gst_video_info_init(&self->info);
+    return TRUE;
+  }
+  if (info.width != self->info.width || info.height != self->info.height)
+    reset(base);
+  self->info = info;
+  return TRUE;
+}
+
+static gboolean sink_event(GstBaseTransform *base, GstEvent *event) {
+  GstLatchTransformPrivate *self = private_of(base);
+  switch (GST_EVENT_TYPE(event)) {
+  case GST_EVENT_STREAM_START:
+    if (gst_event_get_seqnum(event) != self->stream_start)
+      reset(base);
+    self->stream_start = gst_event_get_seqnum(event);
+    break;
+  case GST_EVENT_FLUSH_STOP:
+    gst_latch_worker_flush(&self->worker);
+    reset(base);
+    break;
+  case GST_EVENT_EOS:
+    gst_latch_worker_drain(&self->worker);
+    break;
+  default:
+    break;
+  }
+  return PARENT->sink_event(base, event);
+}
+
+static gboolean query(GstBaseTransform *base, GstPadDirection direction, GstQuery *query) {
+  GstLatchWorker *worker = &private_of(base)->worker;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN) /* a decoder wants its buffers back */
+    gst_latch_worker_drain(worker);
+  return gst_latch_worker_answer_context(worker, query) || PARENT->query(base, direction, query);
+}
+
+/* The buffer goes on downstream, so what downstream wants comes first. */
+static gboolean propose_allocation(GstBaseTransform *base, GstQuery *decided, GstQuery *query) {
+  gst_pad_peer_query(base->srcpad, query);
+  gst_latch_worker_propose_allocation(&private_of(base)->worker, query);
+  return TRUE;
+}
+
+static gboolean process(GstBaseTransform *base, GstLatchFrame *frame) {
+  GstLatchWorker *worker = frame->worker;
+  gboolean moved = FALSE;
+  if (worker->failed)
+    return FALSE;
+  if (frame->info->width == 0)
+    return GST_LATCH_FAIL(worker, CORE, NEGOTIATION, "a frame came without usable caps");
+  gst_latch_worker_begin_frame(worker);
+  if (!gst_latch_worker_follow(worker, frame->buffer, &moved))
+    return FALSE;
+  if (moved)
+    reset(base);
+  return GST_LATCH_TRANSFORM_GET_CLASS(base)->process(GST_LATCH_TRANSFORM(base), frame) &&
+         gst_latch_worker_end_frame(worker);
+}
+
+static GstFlowReturn generate_output(GstBaseTransform *base, GstBuffer **output) {
+  GstLatchTransformPrivate *self = private_of(base);
+  GstLatchFrame frame = {&self->worker, &self->info, g_steal_pointer(&base->queued_buf)};
+  if (!frame.buffer)
+    return GST_FLOW_OK;
+  gboolean ok = process(base, &frame);
+  gst_latch_frame_clear(&frame);
+  if (ok) {
+    *output = frame.buffer;
+    return GST_FLOW_OK;
+  }
+  gst_clear_buffer(&frame.buffer);
+  gst_latch_worker_count_drop(&self->worker);
+  return GST_LATCH_FLOW_FAILED;
+}
+
+static void get_stats(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  g_value_take_boxed(value, gst_latch_worker_get_stats(&private_of(object)->worker));
+}
+
+static void finalize(GObject *object) {
+  gst_latch_worker_clear(&private_of(object)->worker);
+  G_OBJECT_CLASS(gst_latch_transform_parent_class)->finalize(object);
+}
+
+static void gst_latch_transform_class_init(GstLatchTransformClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->get_property = get_stats;
+  object_class->finalize = finalize;
+  g_object_class_install_property(object_class, PROP_ONLY, gst_latch_worker_stats_spec());
+
+  GstBaseTransformClass *base_class = GST_BASE_TRANSFORM_CLASS(klass);
+  base_class->start = start;
+  base_class->stop = stop;
+  base_class->set_caps = set_caps;
+  base_class->sink_event = sink_event;
+  base_class->query = query;
+  base_class->propose_allocation = propose_allocation;
+  base_class->generate_output = generate_output;
+}
+
+static void gst_latch_transform_init(GstLatchTransform *self) {
+  gst_latch_worker_init(&private_of(self)->worker, self);
+}
+
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange transition) {
+  if (!gst_latch_worker_prepare_state(&private_of(element)->worker, transition))
+    return GST_STATE_CHANGE_FAILURE;
+  return GST_ELEMENT_CLASS(gst_latch_device_transform_parent_class)
+      ->change_state(element, transition);
+}
+
+static void set_device(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  gst_latch_worker_set_device_name(&private_of(object)->worker, g_value_get_string(value));
+}
+
+static void get_device(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  g_value_take_string(value, gst_latch_worker_dup_device_name(&private_of(object)->worker));
+}
+
+static void gst_latch_device_transform_class_init(GstLatchDeviceTransformClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_device;
+  object_class->get_property = get_device;
+  g_object_class_install_property(object_class, PROP_ONLY, gst_latch_worker_device_spec());
+  GST_ELEMENT_CLASS(klass)->change_state = change_state;
+}
+
+static void gst_latch_device_transform_init(GstLatchDeviceTransform *self) {
+}

@@ -1,0 +1,14 @@
+/* One frame's results as a line of JSON: version 1 of the format in docs/results.md. */
+#pragma once
+
+#include <gst/latch/results.h>
+
+typedef struct {
+  GstLatchResults *results;
+  GstClockTime pts;
+  gboolean with_descriptors;
+  gboolean with_reference; /* the keypoints of the other frame too */
+} GstLatchJsonLine;
+
+/* A buffer with the line and its newline. `scratch` grows as needed, and is for reuse. */
+GstBuffer *gst_latch_json_line_write(const GstLatchJsonLine *line, GByteArray *scratch);

@@ -1,0 +1,206 @@
+/* One meta holds a buffer's results and supplied keypoints. Its tags tell elements that it depends
+ * on the picture's size and orientation, so they either scale it or drop it. */
+#include <gst/latch/meta.h>
+
+#include "scale.h"
+
+#include <gst/video/video.h>
+#include <math.h>
+
+typedef struct {
+  GstMeta parent;
+  GstLatchResults *results;
+  GArray *keypoints;
+} LatchMeta;
+
+static const GstMetaInfo *meta_info(void);
+static const GstMetaInfo *escort_info(void);
+
+static LatchMeta *find_meta(GstBuffer *buffer) {
+  return (LatchMeta *)gst_buffer_get_meta(buffer, meta_info()->api);
+}
+
+static LatchMeta *ensure_meta(GstBuffer *buffer) {
+  LatchMeta *meta = find_meta(buffer);
+  if (meta)
+    return meta;
+  if (!gst_buffer_get_meta(buffer, escort_info()->api))
+    gst_buffer_add_meta(buffer, escort_info(), NULL);
+  return (LatchMeta *)gst_buffer_add_meta(buffer, meta_info(), NULL);
+}
+
+static gboolean init_meta(GstMeta *base, gpointer parameters, GstBuffer *buffer) {
+  LatchMeta *meta = (LatchMeta *)base;
+  meta->results = NULL;
+  meta->keypoints = NULL;
+  return TRUE;
+}
+
+static void clear_meta(GstMeta *base, GstBuffer *buffer) {
+  LatchMeta *meta = (LatchMeta *)base;
+  g_clear_pointer(&meta->results, gst_latch_results_unref);
+  g_clear_pointer(&meta->keypoints, g_array_unref);
+}
+
+static void copy_meta(GstBuffer *target, const LatchMeta *meta) {
+  LatchMeta *copy = ensure_meta(target);
+  clear_meta(&copy->parent, target);
+  copy->results = meta->results ? gst_latch_results_ref(meta->results) : NULL;
+  copy->keypoints = meta->keypoints ? g_array_ref(meta->keypoints) : NULL;
+}
+
+static gboolean has_size(GstLatchResults *results, gint64 width, gint64 height) {
+  return gst_latch_results_get_width(results) == width &&
+         gst_latch_results_get_height(results) == height;
+}
+
+/* A scaler that changes the displayed shape either stretches the picture or adds borders, and does
+ * not say which. A difference of a pixel is only the rounding of the size. */
+static gboolean may_have_borders(const GstVideoInfo *from, const GstVideoInfo *to) {
+  double from_shape = (double)from->width * from->par_n / ((double)from->height * from->par_d);
+  double to_shape = (double)to->width * to->par_n / ((double)to->height * to->par_d);
+  double border = from_shape < to_shape ? to->width * (1 - from_shape / to_shape)
+                                        : to->height * (1 - to_shape / from_shape);
+  return border > 1;
+}
+
+static gboolean scale_meta(GstBuffer *target, const LatchMeta *meta, const GstVideoInfo *from,
+                           const GstVideoInfo *to) {
+  gboolean resized = from->width != to->width || from->height != to->height;
+  if (resized && may_have_borders(from, to))
+    return FALSE;
+  if (meta->results && has_size(meta->results, from->width, from->height)) {
+    g_autoptr(GstLatchResults) scaled =
+        gst_latch_results_with_size(meta->results, to->width, to->height);
+    gst_latch_buffer_set_results(target, scaled);
+  }
+  if (meta->keypoints) {
+    GstLatchScale scale = {(double)to->width / from->width, (double)to->height / from->height};
+    g_autofree LatchKeypoint *scaled = gst_latch_scale_keypoints(
+        scale, (const LatchKeypoint *)meta->keypoints->data, meta->keypoints->len);
+    gst_latch_buffer_set_keypoints(target, scaled, meta->keypoints->len);
+  }
+  return TRUE;
+}
+
+static gboolean transform_meta(GstBuffer *target, GstMeta *meta, GstBuffer *source, GQuark type,
+                               gpointer data) {
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
+    const GstVideoMetaTransform *sizes = data;
+    return scale_meta(target, (LatchMeta *)meta, sizes->in_info, sizes->out_info);
+  }
+  if (!GST_META_TRANSFORM_IS_COPY(type))
+    return FALSE;
+  copy_meta(target, (LatchMeta *)meta);
+  return TRUE;
+}
+
+static const GstMetaInfo *meta_info(void) {
+  static const GstMetaInfo *info;
+  static const gchar *tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                                GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
+  if (g_once_init_enter(&info))
+    g_once_init_leave(&info, gst_meta_register(gst_meta_api_type_register("GstLatchMetaAPI", tags),
+                                               "GstLatchMeta", sizeof(LatchMeta), init_meta,
+                                               clear_meta, transform_meta));
+  return info;
+}
+
+/* nvcodec's cudaupload and cudadownload drop every meta that has a tag. So an escort without tags
+ * goes along, and restores ours when it sees the picture move into or out of CUDA memory. */
+
+static gboolean is_in_cuda_memory(GstBuffer *buffer) {
+  return gst_buffer_n_memory(buffer) > 0 &&
+         gst_memory_is_type(gst_buffer_peek_memory(buffer, 0), "gst.cuda.memory");
+}
+
+static gboolean init_escort(GstMeta *escort, gpointer parameters, GstBuffer *buffer) {
+  return TRUE;
+}
+
+static gboolean transform_escort(GstBuffer *target, GstMeta *escort, GstBuffer *source, GQuark type,
+                                 gpointer data) {
+  LatchMeta *meta = find_meta(source);
+  if (meta && GST_META_TRANSFORM_IS_COPY(type) &&
+      is_in_cuda_memory(source) != is_in_cuda_memory(target))
+    copy_meta(target, meta);
+  return TRUE;
+}
+
+static const GstMetaInfo *escort_info(void) {
+  static const GstMetaInfo *info;
+  static const gchar *tags[] = {NULL};
+  if (g_once_init_enter(&info))
+    g_once_init_leave(&info,
+                      gst_meta_register(gst_meta_api_type_register("GstLatchEscortMetaAPI", tags),
+                                        "GstLatchEscortMeta", sizeof(GstMeta), init_escort, NULL,
+                                        transform_escort));
+  return info;
+}
+
+/**
+ * gst_latch_buffer_get_results:
+ * @buffer: a video frame
+ *
+ * Take a reference to keep the results for longer than the buffer.
+ *
+ * Returns: (transfer none) (nullable): its results, or %NULL if it has none that fit its picture
+ */
+GstLatchResults *gst_latch_buffer_get_results(GstBuffer *buffer) {
+  g_return_val_if_fail(GST_IS_BUFFER(buffer), NULL);
+  const LatchMeta *meta = find_meta(buffer);
+  if (!meta || !meta->results)
+    return NULL;
+  /* videocrop may leave the buffer as it is, and only add this. */
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(buffer);
+  return !crop || has_size(meta->results, crop->width, crop->height) ? meta->results : NULL;
+}
+
+/**
+ * gst_latch_buffer_set_results:
+ * @buffer: a writable video frame
+ * @results: (transfer none) (nullable): what replaces its results
+ */
+void gst_latch_buffer_set_results(GstBuffer *buffer, GstLatchResults *results) {
+  g_return_if_fail(gst_buffer_is_writable(buffer));
+  LatchMeta *meta = ensure_meta(buffer);
+  g_autoptr(GstLatchResults) replaced = meta->results;
+  meta->results = results ? gst_latch_results_ref(results) : NULL;
+}
+
+/**
+ * gst_latch_buffer_get_keypoints: (skip)
+ * @buffer: a video frame
+ * @keypoints: (out) (array length=count) (transfer none): the supplied keypoints
+ * @count: (out): how many there are, which may be 0
+ *
+ * Returns: whether gst_latch_buffer_set_keypoints() supplied any for this frame
+ */
+gboolean gst_latch_buffer_get_keypoints(GstBuffer *buffer, const LatchKeypoint **keypoints,
+                                        guint *count) {
+  g_return_val_if_fail(GST_IS_BUFFER(buffer), FALSE);
+  const LatchMeta *meta = find_meta(buffer);
+  const GArray *supplied = meta ? meta->keypoints : NULL;
+  *keypoints = supplied ? (const LatchKeypoint *)supplied->data : NULL;
+  *count = supplied ? supplied->len : 0;
+  return supplied != NULL;
+}
+
+/**
+ * gst_latch_buffer_set_keypoints: (skip)
+ * @buffer: a writable video frame
+ * @keypoints: (array length=count): keypoints, which are copied
+ * @count: how many there are
+ *
+ * Has latchdescribe describe these keypoints, in this order, in place of those it would detect. A
+ * size of 0 means the finest level's, and a negative angle is measured from the picture. Those that
+ * cannot be described keep their index and get %LATCH_KEYPOINT_INVALID.
+ */
+void gst_latch_buffer_set_keypoints(GstBuffer *buffer, const LatchKeypoint *keypoints,
+                                    guint count) {
+  g_return_if_fail(gst_buffer_is_writable(buffer));
+  LatchMeta *meta = ensure_meta(buffer);
+  g_autoptr(GArray) replaced = meta->keypoints;
+  meta->keypoints = g_array_sized_new(FALSE, FALSE, sizeof(LatchKeypoint), count);
+  g_array_append_vals(meta->keypoints, keypoints, count);
+}

@@ -1,0 +1,70 @@
+/* What the elements found in one frame. */
+#pragma once
+
+#include <gst/gst.h>
+#include <latch/geometry.h>
+#include <latch/match.h>
+
+G_BEGIN_DECLS
+
+/**
+ * GstLatchResults:
+ *
+ * The keypoints of one frame and, as elements add them, its matches, tracks and geometry.
+ *
+ * Results never change, may be read from any thread, and outlive their buffer and pipeline. They
+ * keep no picture alive. An array lasts as long as the results that it came from. Reading one
+ * blocks until the device has made it; if the device failed, the array is empty and
+ * gst_latch_results_wait() says why.
+ *
+ * Coordinates belong to a frame of gst_latch_results_get_width() by gst_latch_results_get_height()
+ * pixels, even if the video was scaled after it was described.
+ */
+typedef struct _GstLatchResults GstLatchResults;
+
+#define GST_TYPE_LATCH_RESULTS (gst_latch_results_get_type())
+LATCH_API GType gst_latch_results_get_type(void);
+
+LATCH_API GstLatchResults *gst_latch_results_ref(GstLatchResults *results);
+LATCH_API void gst_latch_results_unref(GstLatchResults *results);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstLatchResults, gst_latch_results_unref)
+
+LATCH_API gboolean gst_latch_results_wait(GstLatchResults *results, GError **error);
+
+/* This frame. */
+LATCH_API gint64 gst_latch_results_get_frame(GstLatchResults *results);
+LATCH_API gint gst_latch_results_get_width(GstLatchResults *results);
+LATCH_API gint gst_latch_results_get_height(GstLatchResults *results);
+LATCH_API const gchar *gst_latch_results_get_label(GstLatchResults *results);
+LATCH_API const LatchKeypoint *gst_latch_results_get_keypoints(GstLatchResults *results,
+                                                               guint *count);
+LATCH_API const guint8 *gst_latch_results_get_descriptors(GstLatchResults *results, gsize *size);
+LATCH_API const gchar *gst_latch_results_get_arrangement_id(GstLatchResults *results);
+
+/* What cudamatch and latchtrack add. */
+LATCH_API const LatchMatch *gst_latch_results_get_matches(GstLatchResults *results, guint *count);
+LATCH_API const LatchTrack *gst_latch_results_get_tracks(GstLatchResults *results, guint *count);
+LATCH_API GstLatchResults *gst_latch_results_get_other(GstLatchResults *results);
+
+/* What latchgeometry adds. */
+LATCH_API gboolean gst_latch_results_is_found(GstLatchResults *results);
+LATCH_API const gint32 *gst_latch_results_get_inliers(GstLatchResults *results, guint *count);
+LATCH_API const gdouble *gst_latch_results_get_homography(GstLatchResults *results);
+LATCH_API const LatchPoint *gst_latch_results_get_corners(GstLatchResults *results);
+LATCH_API const LatchPose *gst_latch_results_get_pose(GstLatchResults *results);
+
+/* The objects beneath, for device pointers and for elements. They are never scaled. */
+LATCH_API LatchFeatures *gst_latch_results_peek_features(GstLatchResults *results);
+LATCH_API LatchMatches *gst_latch_results_peek_matches(GstLatchResults *results);
+LATCH_API LatchGeometry *gst_latch_results_peek_geometry(GstLatchResults *results);
+
+/* Making results. */
+LATCH_API GstLatchResults *gst_latch_results_new(LatchFeatures *features, const gchar *label);
+LATCH_API GstLatchResults *gst_latch_results_with_matches(GstLatchResults *results,
+                                                          LatchMatches *matches);
+LATCH_API GstLatchResults *gst_latch_results_with_geometry(GstLatchResults *results,
+                                                           LatchGeometry *geometry);
+LATCH_API GstLatchResults *gst_latch_results_with_size(GstLatchResults *results, gint width,
+                                                       gint height);
+
+G_END_DECLS
