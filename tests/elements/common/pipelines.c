@@ -1,0 +1,257 @@
+#include "pipelines.h"
+
+#include "devices.h"
+
+/* Only a hang takes this long. */
+#define HANG (120 * GST_SECOND)
+#define ARRIVALS "arrivals"
+
+void start_gstreamer(void) {
+  test_stream();
+  if (gst_is_initialized())
+    return;
+  gst_init(NULL, NULL);
+  g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+}
+
+/* The leaks tracer reports from here. */
+__attribute__((destructor)) static void stop_gstreamer(void) {
+  if (gst_is_initialized() && g_getenv("GST_TRACERS"))
+    gst_deinit();
+}
+
+static const char *format_text(const char *format, va_list arguments) {
+  g_autofree char *formatted = g_strdup_vprintf(format, arguments);
+  size_t size = strlen(formatted) + 1;
+  return memcpy(check_allocate(size), formatted, size);
+}
+
+#define FORMAT_INTO(result, format)          \
+  va_list arguments;                         \
+  va_start(arguments, format);               \
+  (result) = format_text(format, arguments); \
+  va_end(arguments)
+
+const char *text(const char *format, ...) {
+  const char *result = NULL;
+  FORMAT_INTO(result, format);
+  return result;
+}
+
+static void free_arrival(gpointer data) {
+  Arrival *arrival = data;
+  gst_clear_caps(&arrival->caps);
+  gst_latch_results_unref(arrival->results);
+  g_clear_pointer(&arrival->bytes, g_bytes_unref);
+  g_free(arrival);
+}
+
+static Arrival *record(GstPad *pad, GstBuffer *buffer) {
+  Arrival *arrival = g_new0(Arrival, 1);
+  GstLatchResults *results = gst_latch_buffer_get_results(buffer);
+  arrival->caps = gst_pad_get_current_caps(pad);
+  arrival->pts = GST_BUFFER_PTS(buffer);
+  arrival->results = results ? gst_latch_results_ref(results) : NULL;
+  GstMapInfo map;
+  if (gst_caps_features_contains(gst_caps_get_features(arrival->caps, 0),
+                                 GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) &&
+      gst_buffer_map(buffer, &map, GST_MAP_READ)) {
+    arrival->bytes = g_bytes_new(map.data, map.size);
+    gst_buffer_unmap(buffer, &map);
+  }
+  return arrival;
+}
+
+/* A pipeline that has had an error posts no EOS message, so each sink reports its own end. */
+static GstPadProbeReturn watch_sink(GstPad *pad, GstPadProbeInfo *info, gpointer arrivals) {
+  GstElement *sink = GST_PAD_PARENT(pad);
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
+    g_ptr_array_add(arrivals, record(pad, info->data));
+  else if (GST_EVENT_TYPE(info->data) == GST_EVENT_EOS)
+    gst_element_post_message(
+        sink, gst_message_new_application(GST_OBJECT(sink), gst_structure_new_empty("ended")));
+  return GST_PAD_PROBE_OK;
+}
+
+static GPtrArray *arrivals_of(gpointer element) {
+  return g_object_get_data(element, ARRIVALS);
+}
+
+Run *run_new(const char *launch) {
+  start_gstreamer();
+  g_autoptr(GError) error = NULL;
+  GstElement *pipeline = gst_parse_launch_full(launch, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
+  CHECK_THAT(pipeline, "%s: %s", launch, error->message);
+  Run *run = g_new(Run, 1);
+  *run = (Run){gst_object_ref_sink(pipeline), g_ptr_array_new_with_free_func(g_free),
+               g_ptr_array_new_with_free_func(g_free)};
+  for (GList *child = GST_BIN_CHILDREN(pipeline); child; child = child->next) {
+    if (!g_str_equal(G_OBJECT_TYPE_NAME(child->data), "GstFakeSink"))
+      continue;
+    GPtrArray *arrivals = g_ptr_array_new_with_free_func(free_arrival);
+    g_object_set_data_full(child->data, ARRIVALS, arrivals, (GDestroyNotify)g_ptr_array_unref);
+    g_object_set(child->data, "async", FALSE, "enable-last-sample", FALSE, NULL);
+    gst_pad_add_probe(GST_ELEMENT(child->data)->sinkpads->data,
+                      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, watch_sink,
+                      arrivals, NULL);
+  }
+  return run;
+}
+
+static int count_sinks(const Run *run) {
+  int count = 0;
+  for (GList *child = GST_BIN_CHILDREN(run->pipeline); child; child = child->next)
+    count += arrivals_of(child->data) != NULL;
+  return count;
+}
+
+void run_start(Run *run) {
+  g_ptr_array_set_size(run->errors, 0);
+  g_ptr_array_set_size(run->warnings, 0);
+  for (GList *child = GST_BIN_CHILDREN(run->pipeline); child; child = child->next)
+    if (arrivals_of(child->data))
+      g_ptr_array_set_size(arrivals_of(child->data), 0);
+  gst_element_set_state(run->pipeline, GST_STATE_PLAYING);
+}
+
+/* Returns whether the message is a sink's end. */
+static bool note_message(Run *run, GstMessage *message) {
+  g_autoptr(GError) error = NULL;
+  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
+    gst_message_parse_error(message, &error, NULL);
+    g_ptr_array_add(run->errors, g_strdup(error->message));
+  } else if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING) {
+    gst_message_parse_warning(message, &error, NULL);
+    g_ptr_array_add(run->warnings, g_strdup(error->message));
+  }
+  return gst_message_has_name(message, "ended");
+}
+
+void run_finish(Run *run) {
+  bool failed_to_start = GST_STATE(run->pipeline) <= GST_STATE_READY &&
+                         GST_STATE_RETURN(run->pipeline) == GST_STATE_CHANGE_FAILURE;
+  int running = failed_to_start ? 0 : count_sinks(run);
+  for (;;) {
+    g_autoptr(GstMessage) message =
+        gst_bus_timed_pop(GST_ELEMENT_BUS(run->pipeline), running > 0 ? HANG : 0);
+    if (!message)
+      break;
+    running -= note_message(run, message);
+  }
+  CHECK_THAT(running <= 0, "the pipeline hangs");
+}
+
+void run_stop(Run *run) {
+  gst_element_set_state(run->pipeline, GST_STATE_NULL);
+  /* After a failed start the pipeline is in NULL already, and keeps its messages. */
+  gst_bus_set_flushing(GST_ELEMENT_BUS(run->pipeline), TRUE);
+  gst_bus_set_flushing(GST_ELEMENT_BUS(run->pipeline), FALSE);
+}
+
+void run_free(Run *run) {
+  run_stop(run);
+  gst_object_unref(run->pipeline);
+  g_ptr_array_unref(run->errors);
+  g_ptr_array_unref(run->warnings);
+  g_free(run);
+}
+
+Run *try_to_play(const char *format, ...) {
+  const char *launch = NULL;
+  FORMAT_INTO(launch, format);
+  Run *run = run_new(launch);
+  run_start(run);
+  run_finish(run);
+  return run;
+}
+
+Run *play(const char *format, ...) {
+  const char *launch = NULL;
+  FORMAT_INTO(launch, format);
+  Run *run = try_to_play("%s", launch);
+  CHECK_THAT(run->errors->len == 0, "%s: %s", launch, (char *)run->errors->pdata[0]);
+  return run;
+}
+
+GstElement *run_element(const Run *run, const char *name) {
+  for (GList *child = GST_BIN_CHILDREN(run->pipeline); child; child = child->next)
+    if (name ? g_str_equal(GST_OBJECT_NAME(child->data), name) : arrivals_of(child->data) != NULL)
+      return child->data;
+  check_fail(__FILE__, __LINE__, "the pipeline has no %s", name ? name : "fakesink");
+}
+
+int run_count(const Run *run, const char *sink) {
+  return (int)arrivals_of(run_element(run, sink))->len;
+}
+
+const Arrival *run_arrival(const Run *run, const char *sink, int index) {
+  CHECK_THAT(index < run_count(run, sink), "frame %d did not arrive", index);
+  return arrivals_of(run_element(run, sink))->pdata[index];
+}
+
+void check_one_error(const char *file, int line, const Run *run, const char *words) {
+  const GPtrArray *errors = run->errors;
+  if (errors->len != 1 || !strstr(errors->pdata[0], words))
+    check_fail(file, line, "expected one error with \"%s\", got %u; the last: %s", words,
+               errors->len, errors->len ? (char *)errors->pdata[errors->len - 1] : "none");
+}
+
+GstHarness *harness_new(const char *launch, const char *caps) {
+  start_gstreamer();
+  GstHarness *harness = gst_harness_new_parse(launch);
+  gst_harness_set_src_caps_str(harness, caps);
+  return harness;
+}
+
+GstLatchResults *harness_results(GstHarness *harness, GstBuffer *frame) {
+  CHECK_EQUAL(gst_harness_push(harness, frame), GST_FLOW_OK);
+  g_autoptr(GstBuffer) buffer = gst_harness_pull(harness);
+  CHECK(buffer && gst_latch_buffer_get_results(buffer));
+  return gst_latch_results_ref(gst_latch_buffer_get_results(buffer));
+}
+
+guint64 element_stat(GstElement *element, const char *field) {
+  g_autoptr(GstStructure) stats = NULL;
+  guint64 value = 0;
+  g_object_get(element, "stats", &stats, NULL);
+  CHECK(gst_structure_get_uint64(stats, field, &value));
+  return value;
+}
+
+int keypoint_count(GstLatchResults *results) {
+  guint count = 0;
+  CHECK(results && gst_latch_results_wait(results, NULL));
+  gst_latch_results_get_keypoints(results, &count);
+  return (int)count;
+}
+
+int match_count(GstLatchResults *results) {
+  guint count = 0;
+  CHECK(results && gst_latch_results_wait(results, NULL));
+  gst_latch_results_get_matches(results, &count);
+  return (int)count;
+}
+
+static bool same_bytes(const void *a, const void *b, size_t size) {
+  return size == 0 || memcmp(a, b, size) == 0;
+}
+
+bool same_features(GstLatchResults *a, GstLatchResults *b) {
+  guint count = 0;
+  gsize size = 0;
+  gsize keypoints = keypoint_count(a);
+  return keypoint_count(a) == keypoint_count(b) &&
+         same_bytes(gst_latch_results_get_keypoints(a, &count),
+                    gst_latch_results_get_keypoints(b, &count),
+                    keypoints * sizeof(LatchKeypoint)) &&
+         same_bytes(gst_latch_results_get_descriptors(a, &size),
+                    gst_latch_results_get_descriptors(b, &size),
+                    keypoints * LATCH_DESCRIPTOR_BYTES);
+}
+
+bool same_results(GstLatchResults *a, GstLatchResults *b) {
+  guint count = 0;
+  return same_features(a, b) && match_count(a) == match_count(b) &&
+         same_bytes(gst_latch_results_get_matches(a, &count),
+                    gst_latch_results_get_matches(b, &count), match_count(a) * sizeof(LatchMatch));
+}

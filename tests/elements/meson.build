@@ -1,0 +1,14 @@
+element_test_deps = [support_dep, gst_latch_dep, gst_base_dep, gst_video_dep,
+  dependency('gstreamer-check-1.0'), dependency('gdk-pixbuf-2.0'), dependency('json-glib-1.0'),
+  dependency('dl')]
+element_test_dep = declare_dependency(
+  link_with: static_library('pipelines', 'common/pipelines.c', 'common/scenes.c',
+    dependencies: element_test_deps),
+  include_directories: include_directories('common', '../standin'),
+  dependencies: element_test_deps)
+
+device_program_needs += gst_latch_plugin
+foreach source : run_command(list_files, '*.c', check: true).stdout().split()
+  device_programs += executable('elements-' + fs.stem(source), source,
+    dependencies: element_test_dep)
+endforeach
