@@ -16,7 +16,7 @@ typedef enum {
 } LatchLens;
 
 typedef struct {
-  size_t size;
+  size_t struct_size;
   int width, height; /* of the calibrated frames; 0 by 0 applies to any frame as it is */
   double fx, fy, cx, cy, skew;
   LatchLens lens;
@@ -24,7 +24,7 @@ typedef struct {
 } LatchIntrinsics;
 
 #define LATCH_INTRINSICS_INIT \
-  { .size = sizeof(LatchIntrinsics) }
+  { .struct_size = sizeof(LatchIntrinsics) }
 
 typedef struct LatchCamera LatchCamera;
 

@@ -13,7 +13,7 @@ typedef enum {
 } LatchModel;
 
 typedef struct {
-  size_t size;
+  size_t struct_size;
   LatchModel model;
   float threshold;    /* an inlier's greatest error in pixels; 0 means 3, or 1 for a pose */
   int min_inliers;    /* distinct ones that a model needs, besides being too good for chance */
@@ -21,10 +21,10 @@ typedef struct {
   uint32_t seed;      /* the same input and seed give the same result */
 } LatchGeometrySettings;
 
-#define LATCH_GEOMETRY_SETTINGS_INIT                                                          \
-  {                                                                                           \
-    .size = sizeof(LatchGeometrySettings), .model = LATCH_MODEL_HOMOGRAPHY, .min_inliers = 8, \
-    .max_iterations = 2000                                                                    \
+#define LATCH_GEOMETRY_SETTINGS_INIT                                               \
+  {                                                                                \
+    .struct_size = sizeof(LatchGeometrySettings), .model = LATCH_MODEL_HOMOGRAPHY, \
+    .min_inliers = 8, .max_iterations = 2000                                       \
   }
 
 /* One side of the matches. */
