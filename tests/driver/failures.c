@@ -2,15 +2,20 @@
  * nothing leaks, and the next attempt works. */
 #include "common/inspect.h"
 #include "common/scenarios.h"
+#include "devices.h"
 
 #include <stdio.h>
 
-/* Runs the scenario with a failure at the Nth chance, for every N. Returns how many of those ended
- * in `expected`; the others must have given the CPU's result. */
-static int fail_each_in_turn(const Scenario *scenario, StandinSetting countdown,
-                             LatchStatus expected) {
+typedef struct {
+  int made, reported;
+} Failures;
+
+/* Runs the scenario with a failure at the Nth chance, for every N. Each run must end in `expected`
+ * or give the CPU's result. */
+static Failures fail_each_in_turn(const Scenario *scenario, StandinSetting countdown,
+                                  LatchStatus expected) {
   uint64_t right, digest;
-  int reported = 0;
+  Failures failures = {0};
   CHECK_OK(scenario_run(scenario, LATCH_DEVICE_CPU, 0, &right));
   CHECK_OK(scenario_run(scenario, LATCH_DEVICE_CUDA, 0, &digest));
   for (long n = 1, unspent = 0; unspent == 0; n++) {
@@ -20,6 +25,7 @@ static int fail_each_in_turn(const Scenario *scenario, StandinSetting countdown,
     LatchStatus status = scenario_run(scenario, LATCH_DEVICE_CUDA, 0, &digest);
     unspent = standin_find()->get(countdown);
     driver_set(countdown, 0);
+    failures.made += unspent == 0;
 
     if (status == LATCH_OK) {
       CHECK_THAT(digest == right, "%s: a wrong result and no error", when);
@@ -27,20 +33,67 @@ static int fail_each_in_turn(const Scenario *scenario, StandinSetting countdown,
       const char *message = latch_last_error()->message;
       CHECK_THAT(unspent == 0, "%s: failed with nothing injected: %s", when, message);
       CHECK_THAT(status == expected, "%s: status %d: %s", when, status, message);
-      reported++;
+      failures.reported++;
     }
     check_driver_is_left_clean(when);
   }
-  return reported;
+  return failures;
 }
 
 TEST(any_driver_call_may_fail) {
   for (int i = 0; i < scenario_count; i++)
-    CHECK(fail_each_in_turn(&scenarios[i], STANDIN_FAIL_CALL, LATCH_ERROR_DRIVER) > 0);
+    CHECK(fail_each_in_turn(&scenarios[i], STANDIN_FAIL_CALL, LATCH_ERROR_DRIVER).reported > 0);
 }
 
 /* liblatch may empty its cache and try again, so these need not be reported. */
 TEST(any_allocation_may_fail) {
   for (int i = 0; i < scenario_count; i++)
-    fail_each_in_turn(&scenarios[i], STANDIN_FAIL_ALLOCATION, LATCH_ERROR_MEMORY);
+    CHECK(fail_each_in_turn(&scenarios[i], STANDIN_FAIL_ALLOCATION, LATCH_ERROR_MEMORY).made > 0);
+}
+
+TEST(any_kernel_may_fault) {
+  int reported = 0;
+  for (int i = 0; i < scenario_count; i++)
+    reported +=
+        fail_each_in_turn(&scenarios[i], STANDIN_FAULT_KERNEL, LATCH_ERROR_DEVICE_LOST).reported;
+  CHECK(reported > 0);
+}
+
+TEST(a_fault_is_reported_to_every_user_of_its_gpu_and_to_no_other) {
+  LatchStream *bystander = open_stream(0);
+  LatchMatrix *matrix;
+  uint64_t digest;
+  const Scenario *with_kernels = &scenarios[scenario_count - 1];
+  driver_set(STANDIN_FAULT_KERNEL, 1);
+  CHECK_FAILS(scenario_run(with_kernels, LATCH_DEVICE_CUDA, 0, &digest), LATCH_ERROR_DEVICE_LOST,
+              "CUDA_ERROR_ILLEGAL_ADDRESS");
+  CHECK_FAILS(with_kernels->run(bystander, bystander, &digest), LATCH_ERROR_DEVICE_LOST,
+              "CUDA_ERROR_ILLEGAL_ADDRESS");
+  CHECK_FAILS(latch_matrix_new(latch_stream_device(bystander), LATCH_MEMORY_DEVICE,
+                               grey_shape(999, 999), &matrix),
+              LATCH_ERROR_DEVICE_LOST, "CUDA_ERROR_ILLEGAL_ADDRESS");
+  CHECK_OK(scenario_run(with_kernels, LATCH_DEVICE_CUDA, 1, &digest));
+  latch_stream_free(bystander);
+  check_driver_is_left_clean("after the fault");
+}
+
+TEST(running_out_of_memory_fails_only_the_call_that_asked) {
+  long usual = standin_find()->get(STANDIN_MEMORY_MIB);
+  driver_set(STANDIN_MEMORY_MIB, 8);
+  LatchStream *stream = open_stream(0);
+  LatchDevice *device = latch_stream_device(stream);
+  LatchMatrix *held, *more;
+  uint64_t digest = 0;
+  CHECK_OK(latch_matrix_new(device, LATCH_MEMORY_DEVICE, grey_shape(2048, 3072), &held));
+  CHECK_FAILS(latch_matrix_new(device, LATCH_MEMORY_DEVICE, grey_shape(2048, 1536), &more),
+              LATCH_ERROR_MEMORY, "cuda:0");
+  CHECK_OK(scenarios[0].run(stream, stream, &digest));
+
+  /* What the cache keeps of the first must make way for the second. */
+  latch_matrix_unref(held);
+  CHECK_OK(latch_matrix_new(device, LATCH_MEMORY_DEVICE, grey_shape(2048, 1536), &more));
+  latch_matrix_unref(more);
+  latch_stream_free(stream);
+  driver_set(STANDIN_MEMORY_MIB, usual);
+  check_driver_is_left_clean("at the end");
 }

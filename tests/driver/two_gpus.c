@@ -3,15 +3,6 @@
 #include "common/scenarios.h"
 #include "devices.h"
 
-static LatchStream *open_stream(int gpu) {
-  LatchDevice *device;
-  LatchStream *stream;
-  CHECK_OK(latch_device_open(LATCH_DEVICE_CUDA, gpu, &device));
-  CHECK_OK(latch_stream_new(device, &stream));
-  latch_device_unref(device);
-  return stream;
-}
-
 static void check_scenarios_on_gpu_1(void) {
   long calls = driver_count(STANDIN_CALLS, 0), copies = driver_count(STANDIN_COPIES, 1);
   for (int i = 0; i < scenario_count; i++) {

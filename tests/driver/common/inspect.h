@@ -4,6 +4,8 @@
 #include "check.h"
 #include "standin.h"
 
+#include <latch/stream.h>
+
 #include <cuda.h>
 
 #define CHECK_CUDA(call) CHECK_EQUAL(call, CUDA_SUCCESS)
@@ -20,6 +22,15 @@ static inline CUcontext thread_context(void) {
   CUcontext context = NULL;
   CHECK_CUDA(cuCtxGetCurrent(&context));
   return context;
+}
+
+static inline LatchStream *open_stream(int gpu) {
+  LatchDevice *device;
+  LatchStream *stream;
+  CHECK_OK(latch_device_open(LATCH_DEVICE_CUDA, gpu, &device));
+  CHECK_OK(latch_stream_new(device, &stream));
+  latch_device_unref(device);
+  return stream;
 }
 
 /* `when` says, in a failure, what led up to it. */

@@ -1,6 +1,6 @@
 #include "scenarios.h"
 
-#include <latch/matrix.h>
+#include <latch/image.h>
 
 /* Skips `call` once something has failed. */
 #define THEN(call) (status = status == LATCH_OK ? (call) : status)
@@ -57,7 +57,19 @@ static LatchStatus copy(LatchStream *first, LatchStream *second, uint64_t *diges
   return status;
 }
 
-const Scenario scenarios[] = {{"copy", copy}};
+static LatchStatus convert(LatchStream *first, LatchStream *second, uint64_t *digest) {
+  LatchImage grey = {LATCH_FORMAT_GRAY8, WIDTH, HEIGHT};
+  LatchImage colour = {LATCH_FORMAT_RGBA, WIDTH / 2, HEIGHT / 2};
+  LatchStatus status = upload_picture(first, 0, &grey.planes[0]);
+  THEN(latch_image_allocate(latch_stream_device(first), LATCH_MEMORY_DEVICE, &colour));
+  THEN(latch_image_convert(second, &grey, &colour, NULL));
+  THEN(fold_matrix(first, colour.planes[0], colour.width * 4, digest));
+  latch_image_release(&colour);
+  latch_image_release(&grey);
+  return status;
+}
+
+const Scenario scenarios[] = {{"copy", copy}, {"convert", convert}};
 const int scenario_count = sizeof scenarios / sizeof *scenarios;
 
 LatchStatus scenario_run(const Scenario *scenario, LatchDeviceKind kind, int index,
