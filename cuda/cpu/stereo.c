@@ -1,0 +1,69 @@
+/* Runs the stages of stereo matching (see stereo_job.h) on the CPU. */
+#include "stereo.h"
+
+/* Shifts and masks vectorise on any processor, which a call that counts bits would not. */
+LATCH_INLINE uint8_t count_bits(uint16_t bits) {
+  bits -= bits >> 1 & 0x5555;
+  bits = (bits & 0x3333) + (bits >> 2 & 0x3333);
+  bits = (bits + (bits >> 4)) & 0x0f0f;
+  return (uint8_t)(bits + (bits >> 8));
+}
+
+static void find_distances(const uint16_t *restrict left, const uint16_t *restrict right, int count,
+                           int stride, uint8_t *restrict costs) {
+  for (int x = 0; x < count; x++)
+    for (int d = 0; d < stride; d++)
+      costs[x * stride + d] = count_bits(left[x] ^ right[x - d]);
+}
+
+#define STEREO_TARGET
+#include "stereo_tasks.h"
+
+static const StereoTasks *choose_tasks(void) {
+  static const StereoTasks portable = STEREO_TASKS;
+#ifdef __x86_64__
+  if (latch_cpu_has_avx2())
+    return &latch_stereo_tasks_avx2;
+#endif
+  return &portable;
+}
+
+static void check_row(const void *context, int y, int worker) {
+  const StereoJob *job = context;
+  const uint32_t *winners = row_of_32(job->winners, y);
+  uint32_t *claims = row_of_32(job->claims, y);
+  memset(claims, 0xff, job->width * sizeof *claims);
+  for (int x = 0; x < job->width; x++) {
+    uint32_t *claim = &claims[x - winner_disparity(winners[x])];
+    *claim = winners[x] < *claim ? winners[x] : *claim;
+  }
+  for (int x = 0; x < job->width; x++)
+    row_of_16(job->checked, y)[x] = checked_disparity(job, x, y);
+}
+
+static void smooth_and_fill_row(const void *context, int y, int worker) {
+  const StereoJob *job = context;
+  for (int x = 0; x < job->width; x++)
+    row_of_16(job->smoothed, y)[x] = median_disparity(job->checked, x, y);
+  for (int x = 0; x < job->width; x++)
+    row_of_16(job->disparity, y)[x] = filled_disparity(job->smoothed, x, y);
+}
+
+void latch_cpu_stereo(LatchWorkers *workers, const StereoJob *job) {
+  const StereoTasks *tasks = choose_tasks();
+  int tiles = tile_count(job->width, job->height);
+  if (job->prefilter)
+    latch_workers_run(workers, tiles, tasks->prefilter_tile, job);
+  latch_workers_run(workers, tiles, tasks->census_tile, job);
+  if (job->is_semi_global) {
+    latch_workers_run(workers, job->height, tasks->walk_row, job);
+    latch_workers_run(workers, divide_up(job->width, COLUMN_GROUP), tasks->walk_columns, job);
+  } else {
+    latch_workers_run(workers, tiles, tasks->match_tile, job);
+  }
+  latch_workers_run(workers, job->height, check_row, job);
+  if (job->is_semi_global)
+    latch_workers_run(workers, job->height, smooth_and_fill_row, job);
+  if (job->min_texture)
+    latch_workers_run(workers, tiles, tasks->texture_tile, job);
+}

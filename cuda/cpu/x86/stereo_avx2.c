@@ -1,0 +1,44 @@
+/* The busy stages of stereo matching, for AVX2. */
+#include "../stereo.h"
+
+#include <immintrin.h>
+
+enum {
+  NIBBLES = CENSUS_BITS / 4,
+  VECTOR_BYTES = 32,
+};
+
+/* A shuffle looks up 32 nibbles at once, in a table of their distances from the left pixel's. The
+ * right view is split into nibbles beforehand, and mirrored so that it runs with the disparity. */
+LATCH_AVX2 static void find_distances(const uint16_t *restrict left, const uint16_t *restrict right,
+                                      int count, int stride, uint8_t *restrict costs) {
+  const __m128i values = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  const __m128i bit_counts = _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
+  __m128i distances[16];
+  for (int value = 0; value < 16; value++)
+    distances[value] = _mm_shuffle_epi8(bit_counts, values ^ _mm_set1_epi8((char)value));
+
+  uint8_t mirrored[NIBBLES][MAX_TILE_COLUMNS + LATCH_MAX_DISPARITIES];
+  for (int i = 0; i < count + stride; i++)
+    for (int nibble = 0; nibble < NIBBLES; nibble++)
+      mirrored[nibble][i] = right[count - 1 - i] >> 4 * nibble & 0xf;
+
+  for (int x = 0; x < count; x++) {
+    __m256i tables[NIBBLES];
+    for (int nibble = 0; nibble < NIBBLES; nibble++)
+      tables[nibble] = _mm256_broadcastsi128_si256(distances[left[x] >> 4 * nibble & 0xf]);
+    for (int d = 0; d < stride; d += VECTOR_BYTES) {
+      __m256i sum = _mm256_setzero_si256();
+      for (int nibble = 0; nibble < NIBBLES; nibble++) {
+        __m256i others = _mm256_loadu_si256((const __m256i *)&mirrored[nibble][count - 1 - x + d]);
+        sum = _mm256_add_epi8(sum, _mm256_shuffle_epi8(tables[nibble], others));
+      }
+      _mm256_storeu_si256((__m256i *)&costs[x * stride + d], sum);
+    }
+  }
+}
+
+#define STEREO_TARGET LATCH_AVX2
+#include "../stereo_tasks.h"
+
+const StereoTasks latch_stereo_tasks_avx2 = STEREO_TASKS;

@@ -1,0 +1,106 @@
+/* Launches the stages of stereo matching (see stereo_job.h), and the operations around it. */
+#include "fail.h"
+#include "launch.h"
+#include "stereo_job.h"
+#include "stereo_maps_job.h"
+
+extern const unsigned long long latch_fatbin_stereo_block[], latch_fatbin_stereo_filters[],
+    latch_fatbin_stereo_paths[];
+
+static const LatchBuiltin prefilter = LATCH_BUILTIN(stereo_filters, latch_stereo_prefilter);
+static const LatchBuiltin census = LATCH_BUILTIN(stereo_filters, latch_stereo_census);
+static const LatchBuiltin match_blocks = LATCH_BUILTIN(stereo_block, latch_stereo_match_blocks);
+static const LatchBuiltin find_costs = LATCH_BUILTIN(stereo_paths, latch_stereo_find_costs);
+static const LatchBuiltin walk_128 = LATCH_BUILTIN(stereo_paths, latch_stereo_walk_128);
+static const LatchBuiltin walk_256 = LATCH_BUILTIN(stereo_paths, latch_stereo_walk_256);
+static const LatchBuiltin pick_totals = LATCH_BUILTIN(stereo_paths, latch_stereo_pick_totals);
+static const LatchBuiltin check = LATCH_BUILTIN(stereo_filters, latch_stereo_check_winners);
+static const LatchBuiltin median = LATCH_BUILTIN(stereo_filters, latch_stereo_median);
+static const LatchBuiltin fill = LATCH_BUILTIN(stereo_filters, latch_stereo_fill);
+static const LatchBuiltin texture = LATCH_BUILTIN(stereo_filters, latch_stereo_texture);
+static const LatchBuiltin rectify = LATCH_BUILTIN(stereo_filters, latch_stereo_rectify_view);
+static const LatchBuiltin depth = LATCH_BUILTIN(stereo_filters, latch_stereo_depth);
+static const LatchBuiltin color = LATCH_BUILTIN(stereo_filters, latch_stereo_color);
+
+enum {
+  WARP_THREADS = 32,
+  RESERVED_SHARED_BYTES = 1024, /* by the system, for each block */
+  MAX_USEFUL_WARPS = 16,        /* on a multiprocessor; more would only shorten the bands */
+};
+
+/* The fields of a LatchGrid in which a thread takes `rows` rows of one column. */
+#define COLUMN_GRID(plane, rows) \
+  divide_up((plane).width, STEREO_THREADS), divide_up((plane).height, rows), STEREO_THREADS
+
+#define BOTH_VIEWS_GRID(plane)              \
+  divide_up((plane).width, STEREO_THREADS), \
+      divide_up((plane).height, STEREO_CENSUS_ROWS) * STEREO_SIDES, STEREO_THREADS
+
+static int multiprocessor_shared_bytes(int capability) {
+  switch (capability) {
+  case 75:
+    return 64 << 10;
+  case 80:
+  case 87:
+    return 164 << 10;
+  default:
+    return (capability >= 90 && capability < 120 ? 228 : 100) << 10;
+  }
+}
+
+/* Each band first has to fill its window, so the bands are as few as will occupy the GPU: all the
+ * warps run at once, and end together. */
+static int choose_band_height(const LatchDeviceInfo *info, const StereoJob *job, int shared_bytes) {
+  int warps =
+      multiprocessor_shared_bytes(info->capability) / (shared_bytes + RESERVED_SHARED_BYTES);
+  int resident = min_int(warps, MAX_USEFUL_WARPS) * info->multiprocessors;
+  int bands = max_int(resident / divide_up(job->width, STEREO_STRIP), 1);
+  return max_int(divide_up(job->height, bands), job->radius);
+}
+
+static LatchStatus match_by_blocks(LatchQueue *queue, const StereoJob *job) {
+  int shared_bytes = strip_layout(job).size;
+  BlockMatchJob match = {*job, choose_band_height(latch_cuda_info(queue), job, shared_bytes)};
+  return LATCH_LAUNCH(queue, match_blocks, &match, divide_up(job->width, STEREO_STRIP),
+                      divide_up(job->height, match.band_height), WARP_THREADS, shared_bytes);
+}
+
+static LatchStatus match_by_paths(LatchQueue *queue, const StereoJob *job) {
+  static const int steps[][2] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}};
+  const LatchBuiltin *walk = job->stride <= 128 ? &walk_128 : &walk_256;
+  LATCH_TRY(LATCH_LAUNCH(queue, find_costs, job, COLUMN_GRID(job->winners, 1)));
+  for (int i = 0; i < LATCH_COUNT_OF(steps); i++) {
+    PathJob paths = {*job, steps[i][0], steps[i][1], .is_first = i == 0};
+    int count = paths.step_x ? job->height : job->width;
+    LATCH_TRY(LATCH_LAUNCH(queue, *walk, &paths, count, 1, WARP_THREADS));
+  }
+  return LATCH_LAUNCH(queue, pick_totals, job, COLUMN_GRID(job->winners, 1));
+}
+
+LatchStatus latch_cuda_stereo(LatchQueue *queue, const StereoJob *job) {
+  if (job->prefilter)
+    LATCH_TRY(LATCH_LAUNCH(queue, prefilter, job, BOTH_VIEWS_GRID(job->matched[STEREO_LEFT])));
+  LATCH_TRY(LATCH_LAUNCH(queue, census, job, BOTH_VIEWS_GRID(job->census[STEREO_LEFT])));
+  LATCH_TRY(job->is_semi_global ? match_by_paths(queue, job) : match_by_blocks(queue, job));
+  LATCH_TRY(LATCH_LAUNCH(queue, check, job, COLUMN_GRID(job->checked, STEREO_PIXEL_ROWS)));
+  if (job->is_semi_global) {
+    LATCH_TRY(LATCH_LAUNCH(queue, median, job, COLUMN_GRID(job->smoothed, STEREO_PIXEL_ROWS)));
+    LATCH_TRY(LATCH_LAUNCH(queue, fill, job, COLUMN_GRID(job->disparity, STEREO_PIXEL_ROWS)));
+  }
+  if (!job->min_texture)
+    return LATCH_OK;
+  return LATCH_LAUNCH(queue, texture, job, divide_up(job->width, STEREO_THREADS - 2 * job->radius),
+                      divide_up(job->height, STEREO_TEXTURE_ROWS), STEREO_THREADS);
+}
+
+LatchStatus latch_cuda_stereo_rectify(LatchQueue *queue, const RectifyJob *job) {
+  return LATCH_LAUNCH(queue, rectify, job, COLUMN_GRID(job->rectified, STEREO_PIXEL_ROWS));
+}
+
+LatchStatus latch_cuda_stereo_depth(LatchQueue *queue, const DepthJob *job) {
+  return LATCH_LAUNCH(queue, depth, job, COLUMN_GRID(job->depth, STEREO_PIXEL_ROWS));
+}
+
+LatchStatus latch_cuda_stereo_color(LatchQueue *queue, const DisparityColorJob *job) {
+  return LATCH_LAUNCH(queue, color, job, COLUMN_GRID(job->picture, STEREO_PIXEL_ROWS));
+}

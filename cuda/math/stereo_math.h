@@ -1,0 +1,162 @@
+/* The arithmetic of stereo matching, all of it in integers. */
+#pragma once
+
+#include "stereo_job.h"
+
+enum {
+  DISPARITY_SCALE = 16,
+  DISPARITY_UNKNOWN = 0xffff,
+  CENSUS_RADIUS = 2,
+  CENSUS_BITS = 16,
+  NO_COST = 0xffff, /* above the cost of the largest window */
+};
+
+LATCH_INLINE int distance_between(int a, int b) {
+  return a > b ? a - b : b - a;
+}
+
+/* Beyond the edges, the edge pixels are repeated. */
+LATCH_INLINE int view_pixel(Plane view, int x, int y) {
+  return plane_row(view, clamp_int(y, 0, view.height - 1))[clamp_int(x, 0, view.width - 1)];
+}
+
+LATCH_INLINE uint16_t *row_of_16(Plane plane, int y) {
+  return (uint16_t *)plane_row(plane, y);
+}
+
+LATCH_INLINE uint32_t *row_of_32(Plane plane, int y) {
+  return (uint32_t *)plane_row(plane, y);
+}
+
+/* The next three read around `at`, in rows `pitch` bytes apart. */
+LATCH_INLINE int16_t sobel_x(const uint8_t *at, int pitch) {
+  return at[1 - pitch] - at[-1 - pitch] + 2 * (at[1] - at[-1]) + at[1 + pitch] - at[-1 + pitch];
+}
+
+LATCH_INLINE uint8_t prefiltered(const uint8_t *at, int pitch) {
+  return clamp_int(sobel_x(at, pitch) + 128, 0, 255);
+}
+
+/* Eight bits compare opposite pixels on the border of the 5x5 square, and so do not hang on the
+ * noise of its centre. Eight compare the centre with that border's corners and midpoints. */
+LATCH_INLINE uint16_t census_of(const uint8_t *at, int pitch) {
+  const int opposite[8] = {-2 * pitch - 2, -2 * pitch - 1, -2 * pitch, -2 * pitch + 1,
+                           -2 * pitch + 2, -pitch - 2,     -pitch + 2, -2};
+  const int around[8] = {-2 * pitch - 2, -2 * pitch, -2 * pitch + 2, -2, 2,
+                         2 * pitch - 2,  2 * pitch,  2 * pitch + 2};
+  uint8_t high = 0, low = 0;
+  LATCH_UNROLL
+  for (int i = 0; i < 8; i++) {
+    high |= at[opposite[i]] < at[-opposite[i]] ? 1 << i : 0;
+    low |= at[around[i]] < at[0] ? 1 << i : 0;
+  }
+  return high << 8 | low;
+}
+
+/* Semi-global matching. A path's cost is at most PATH_LIMIT, so four of them sum within a byte. */
+enum {
+  MAX_BRIGHTNESS_COST = 7,
+  STEP_PENALTY = 12, /* for a change of one disparity between neighbours */
+  JUMP_PENALTY = 40, /* for any larger change, on a surface of even brightness */
+  PATH_LIMIT = CENSUS_BITS + MAX_BRIGHTNESS_COST + JUMP_PENALTY,
+  PADDING_COST = PATH_LIMIT, /* no path gains by passing through a disparity that is not searched */
+};
+
+/* Added to the Hamming distance, which alone is too coarse for single pixels. */
+LATCH_INLINE uint8_t brightness_cost(uint8_t left, uint8_t right) {
+  uint8_t half = (uint8_t)((left > right ? left : right) - (left > right ? right : left)) / 2;
+  return half < MAX_BRIGHTNESS_COST ? half : (uint8_t)MAX_BRIGHTNESS_COST;
+}
+
+/* Depth tends to jump where brightness does. */
+LATCH_INLINE int jump_penalty(int brightness, int previous_brightness) {
+  return max_int(JUMP_PENALTY - distance_between(brightness, previous_brightness), STEP_PENALTY);
+}
+
+/* A left pixel can match only what lies inside the right view. */
+LATCH_INLINE int candidate_count(const StereoJob *job, int x) {
+  return min_int(job->disparities, x + 1);
+}
+
+/* What a search of one pixel's costs found. A cost that does not exist is NO_COST. */
+typedef struct {
+  int disparity; /* the lowest of those that cost least */
+  int cost;
+  int before, after; /* the costs of its two neighbours */
+  int rival;         /* the least cost of all the others */
+} StereoSearch;
+
+enum {
+  WINNER_FRACTION_MASK = 0x1f,
+  WINNER_UNIQUE = 0x20,
+  WINNER_DISPARITY_SHIFT = 8,
+  WINNER_COST_SHIFT = 16,
+};
+
+/* Sixteenths from the start of the winning pixel, 0 to 16. Census costs rise in a V, not in a
+ * parabola, so two lines of opposite slope are fitted. A perfect match needs no fit. */
+LATCH_INLINE int fit_fraction(StereoSearch search) {
+  if (search.cost == 0 || search.before == NO_COST || search.after == NO_COST)
+    return DISPARITY_SCALE / 2;
+  unsigned slope = max_int(search.before, search.after) - search.cost;
+  return (DISPARITY_SCALE * (slope + search.before - search.after) + slope) / (2 * slope);
+}
+
+/* Winners compare by cost and then by disparity. */
+LATCH_INLINE uint32_t pack_winner(const StereoJob *job, StereoSearch search) {
+  bool is_unique =
+      search.rival != NO_COST && search.rival * 100 > search.cost * (100 + job->uniqueness);
+  return (uint32_t)search.cost << WINNER_COST_SHIFT | search.disparity << WINNER_DISPARITY_SHIFT |
+         (is_unique ? WINNER_UNIQUE : 0) |
+         (job->subpixel ? fit_fraction(search) : DISPARITY_SCALE / 2);
+}
+
+LATCH_INLINE int winner_disparity(uint32_t winner) {
+  return winner >> WINNER_DISPARITY_SHIFT & 0xff;
+}
+
+LATCH_INLINE uint16_t checked_disparity(const StereoJob *job, int x, int y) {
+  uint32_t winner = row_of_32(job->winners, y)[x];
+  int whole = winner_disparity(winner);
+  bool is_kept = winner & WINNER_UNIQUE;
+  if (job->left_right_check)
+    is_kept &= distance_between(winner_disparity(row_of_32(job->claims, y)[x - whole]), whole) <= 1;
+  int fraction = (int)(winner & WINNER_FRACTION_MASK) - DISPARITY_SCALE / 2;
+  return is_kept ? whole * DISPARITY_SCALE + fraction : DISPARITY_UNKNOWN;
+}
+
+LATCH_INLINE int median_of_three(int a, int b, int c) {
+  return clamp_int(c, min_int(a, b), max_int(a, b));
+}
+
+/* Of 3x3 pixels. Read as signed, unknown is -1 and counts as the farthest. */
+LATCH_INLINE uint16_t median_disparity(Plane map, int x, int y) {
+  int highest_low = -1, lowest_high = INT16_MAX, middles[3];
+  LATCH_UNROLL
+  for (int i = 0; i < 3; i++) {
+    const int16_t *row = (const int16_t *)plane_row(map, clamp_int(y + i - 1, 0, map.height - 1));
+    int a = row[max_int(x - 1, 0)], b = row[x], c = row[min_int(x + 1, map.width - 1)];
+    highest_low = max_int(highest_low, min_int(min_int(a, b), c));
+    lowest_high = min_int(lowest_high, max_int(max_int(a, b), c));
+    middles[i] = median_of_three(a, b, c);
+  }
+  return median_of_three(highest_low, lowest_high,
+                         median_of_three(middles[0], middles[1], middles[2]));
+}
+
+enum {
+  MAX_FILLED_GAP = 16
+};
+
+/* A short gap in a row is mostly background that only the left camera sees, so it takes the farther
+ * of its two ends. */
+LATCH_INLINE uint16_t filled_disparity(Plane map, int x, int y) {
+  const uint16_t *row = row_of_16(map, y);
+  int start = x, end = x;
+  while (start > 0 && x - start < MAX_FILLED_GAP && row[start] == DISPARITY_UNKNOWN)
+    start--;
+  while (end < map.width - 1 && end - start <= MAX_FILLED_GAP && row[end] == DISPARITY_UNKNOWN)
+    end++;
+  bool is_bounded = row[start] != DISPARITY_UNKNOWN && row[end] != DISPARITY_UNKNOWN;
+  return is_bounded ? min_int(row[start], row[end]) : DISPARITY_UNKNOWN;
+}
