@@ -1,0 +1,58 @@
+/* A task of the search takes a group of descriptors here through all those there, and gets both
+ * directions from the same distances. Its loops over the group are written to be vectorised. */
+#pragma once
+
+#include "cpu.h"
+#include "search_job.h"
+
+enum {
+  SEARCH_GROUP = 64,
+  SEARCH_GROUP_BITS = 6,
+};
+
+typedef struct {
+  int first, count;
+  float x[SEARCH_GROUP], y[SEARCH_GROUP];
+  uint16_t floor[SEARCH_GROUP]; /* SEARCH_FAR for places that must not match, else 0 */
+  uint16_t best[SEARCH_GROUP], second[SEARCH_GROUP];
+  int32_t index[SEARCH_GROUP];
+} SearchGroup;
+
+LATCH_INLINE uint16_t min_u16(uint16_t a, uint16_t b) {
+  return a < b ? a : b;
+}
+
+LATCH_INLINE uint16_t max_u16(uint16_t a, uint16_t b) {
+  return a > b ? a : b;
+}
+
+/* Takes in the distances from the group to one candidate. `backward` may be NULL. */
+LATCH_INLINE void search_group_update(const SearchJob *job, SearchGroup *restrict group,
+                                      int candidate, uint16_t *restrict distances,
+                                      Neighbours *backward) {
+  const LatchKeypoint keypoint = job->there.keypoints[candidate];
+  float radius_squared = job->radius_squared;
+  if (!keypoint_is_valid(&keypoint))
+    return;
+  if (radius_squared > 0)
+    for (int i = 0; i < SEARCH_GROUP; i++)
+      distances[i] |=
+          search_reaches(group->x[i] - keypoint.x, group->y[i] - keypoint.y, radius_squared)
+              ? 0
+              : SEARCH_FAR;
+  uint16_t nearest = UINT16_MAX;
+  for (int i = 0; i < SEARCH_GROUP; i++) {
+    uint16_t distance = distances[i] | group->floor[i], best = group->best[i];
+    group->index[i] += (candidate - group->index[i]) & -(distance < best);
+    group->second[i] = min_u16(group->second[i], max_u16(best, distance));
+    group->best[i] = min_u16(best, distance);
+    nearest = min_u16(nearest, (uint16_t)(distance << SEARCH_GROUP_BITS | i));
+  }
+  if (backward) {
+    Neighbours found = {group->first + nearest % SEARCH_GROUP, nearest >> SEARCH_GROUP_BITS,
+                        SEARCH_FAR};
+    backward[candidate] = neighbours_merge(backward[candidate], found);
+  }
+}
+
+void latch_search_group_avx2(const SearchJob *job, SearchGroup *group, Neighbours *backward);

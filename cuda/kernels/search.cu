@@ -1,0 +1,256 @@
+/* The two nearest descriptors, in both directions from one launch.
+ *
+ * A block keeps 256 descriptors (its rows) in registers, and takes one part of the other set (its
+ * columns) through shared memory, a tile at a time. A distance and its column are packed into one
+ * key, so the smallest key is the nearest with the lowest index.
+ *
+ * With tensor cores, distance = bits(row) + bits(column) - 2 bits(row & column), a warp takes 32
+ * rows by 8 columns at a step, and the three minima and maxima for each pair bound the speed.
+ * Without them a thread takes a row, and the 16 population counts for each pair do. */
+#include "kernel.cuh"
+
+#include "search_job.h"
+
+constexpr int THREADS = SEARCH_BLOCK_ROWS;
+constexpr int TILE = 256;
+constexpr int QUARTERS = LATCH_DESCRIPTOR_BYTES / sizeof(uint4);
+constexpr int MMA_ROWS = 16, MMA_COLUMNS = 8;
+constexpr int LANE_ROWS = 4; /* the rows of which a lane holds a quarter */
+
+/* A key's top bits hold SEARCH_BITS + distance - bits(row), which is never negative. */
+constexpr int KEY_SHIFT = SEARCH_PART_INDEX_BITS;
+constexpr uint32_t NO_KEY = 0xffffffffu;
+constexpr uint32_t ABSENT_COLUMN = 0xfffu << KEY_SHIFT; /* stays absent whatever the row */
+constexpr uint32_t FIRST_ABSENT_KEY = uint32_t(2 * SEARCH_BITS + 1) << KEY_SHIFT;
+
+struct Work {
+  const FeatureArrays *rows, *columns;
+  Neighbours *results;
+  int first_row, row_count;
+  int first_column, end_column;
+  bool is_forward;
+};
+
+struct Tile {
+  uint4 quarters[TILE * QUARTERS];
+  uint32_t keys[TILE];
+  float2 places[TILE];
+};
+
+struct BestKeys {
+  uint32_t best = NO_KEY, second = NO_KEY;
+};
+
+/* The parts divide the real count, so that the cost follows it. */
+LATCH_DEVICE Work find_work(const SearchJob &job) {
+  Work work;
+  int block = blockIdx.x, forward_blocks = search_block_count(job.forward);
+  work.is_forward = block < forward_blocks;
+  block -= work.is_forward ? 0 : forward_blocks;
+  NeighbourTable table = work.is_forward ? job.forward : job.backward;
+  work.rows = work.is_forward ? &job.here : &job.there;
+  work.columns = work.is_forward ? &job.there : &job.here;
+  int part = block % table.part_count, column_count = *work.columns->count;
+  int part_size = divide_up(divide_up(column_count, table.part_count), MMA_COLUMNS) * MMA_COLUMNS;
+  work.results = table.parts + size_t(part) * table.stride;
+  work.first_row = block / table.part_count * SEARCH_BLOCK_ROWS;
+  work.row_count = *work.rows->count;
+  work.first_column = part * part_size;
+  work.end_column = min(work.first_column + part_size, column_count);
+  return work;
+}
+
+LATCH_DEVICE uint4 load_quarter(const FeatureArrays *set, int index, int quarter) {
+  return __ldg(reinterpret_cast<const uint4 *>(set->descriptors) + index * QUARTERS + quarter);
+}
+
+LATCH_DEVICE float2 load_place(const FeatureArrays *set, int index) {
+  return make_float2(set->keypoints[index].x, set->keypoints[index].y);
+}
+
+LATCH_DEVICE int bit_count(uint4 bits) {
+  return __popc(bits.x) + __popc(bits.y) + __popc(bits.z) + __popc(bits.w);
+}
+
+/* The bits of a descriptor whose quarters are in four neighbouring lanes. */
+LATCH_DEVICE int descriptor_bit_count(uint4 quarter) {
+  int count = bit_count(quarter);
+  count += __shfl_xor_sync(ALL_LANES, count, 1);
+  return count + __shfl_xor_sync(ALL_LANES, count, 2);
+}
+
+/* Four lanes load four columns, a quarter of each, and then each makes one column's key. */
+LATCH_DEVICE void load_tile(const Work &work, int first, bool wants_places, Tile &tile) {
+  constexpr int COLUMNS_PER_ROUND = THREADS / QUARTERS;
+  static_assert(TILE == THREADS, "a thread makes one key");
+  int quarter = threadIdx.x % QUARTERS, last = work.end_column - 1;
+  int own = quarter * COLUMNS_PER_ROUND + threadIdx.x / QUARTERS, own_bits = 0;
+  bool is_present = first + own <= last && keypoint_is_valid(&work.columns->keypoints[first + own]);
+  float2 place = wants_places ? load_place(work.columns, min(first + own, last)) : float2{};
+  uint4 loaded[QUARTERS];
+#pragma unroll
+  for (int round = 0; round < QUARTERS; round++) {
+    int column = first + round * COLUMNS_PER_ROUND + threadIdx.x / QUARTERS;
+    loaded[round] = load_quarter(work.columns, min(column, last), quarter);
+  }
+  __syncthreads(); /* the last tile may still be in use */
+#pragma unroll
+  for (int round = 0; round < QUARTERS; round++) {
+    tile.quarters[round * THREADS + threadIdx.x] = loaded[round];
+    int bits = descriptor_bit_count(loaded[round]);
+    own_bits = round == quarter ? bits : own_bits;
+  }
+  uint32_t key = uint32_t(SEARCH_BITS + own_bits) << KEY_SHIFT | (first + own - work.first_column);
+  tile.keys[own] = is_present ? key : ABSENT_COLUMN;
+  if (wants_places)
+    tile.places[own] = place;
+  __syncthreads();
+}
+
+LATCH_DEVICE uint32_t pair_key(uint32_t column_key, int common_bits) {
+  return column_key - uint32_t(common_bits) * (2u << KEY_SHIFT);
+}
+
+LATCH_DEVICE uint32_t key_if_near(uint32_t key, float2 a, float2 b, float radius_squared) {
+  return search_reaches(a.x - b.x, a.y - b.y, radius_squared) ? key : NO_KEY;
+}
+
+LATCH_DEVICE void keep_best(BestKeys &kept, uint32_t low, uint32_t high) {
+  kept.second = min(min(kept.second, high), max(kept.best, low));
+  kept.best = min(kept.best, low);
+}
+
+LATCH_DEVICE uint16_t key_distance(uint32_t key, int row_bits) {
+  return key < FIRST_ABSENT_KEY ? int(key >> KEY_SHIFT) - SEARCH_BITS + row_bits : SEARCH_FAR;
+}
+
+LATCH_DEVICE void store_result(const Work &work, int row, int row_bits, BestKeys kept) {
+  if (row >= work.row_count)
+    return;
+  Neighbours found = neighbours_none();
+  if (kept.best < FIRST_ABSENT_KEY && keypoint_is_valid(&work.rows->keypoints[row]))
+    found = {work.first_column + int(kept.best % (1u << KEY_SHIFT)),
+             key_distance(kept.best, row_bits), key_distance(kept.second, row_bits)};
+  work.results[row] = found;
+}
+
+LATCH_KERNEL(search_by_popcount, SearchJob, THREADS) {
+  __shared__ Tile tile;
+  Work work = find_work(job);
+  if (work.first_row >= work.row_count)
+    return;
+  int row = work.first_row + threadIdx.x, loaded_row = min(row, work.row_count - 1), row_bits = 0;
+  bool is_gated = job.radius_squared > 0;
+  float2 place = load_place(work.rows, loaded_row);
+  uint4 own[QUARTERS];
+#pragma unroll
+  for (int q = 0; q < QUARTERS; q++)
+    row_bits += bit_count(own[q] = load_quarter(work.rows, loaded_row, q));
+
+  BestKeys kept;
+  for (int first = work.first_column; first < work.end_column; first += TILE) {
+    load_tile(work, first, is_gated, tile);
+    for (int column = 0; column < min(TILE, work.end_column - first); column++) {
+      int common = 0;
+#pragma unroll
+      for (int q = 0; q < QUARTERS; q++) {
+        uint4 a = own[q], b = tile.quarters[column * QUARTERS + q];
+        common += bit_count(make_uint4(a.x & b.x, a.y & b.y, a.z & b.z, a.w & b.w));
+      }
+      uint32_t key = pair_key(tile.keys[column], common);
+      if (is_gated)
+        key = key_if_near(key, place, tile.places[column], job.radius_squared);
+      keep_best(kept, key, NO_KEY);
+    }
+  }
+  store_result(work, row, row_bits, kept);
+}
+
+/* A quarter of each of a lane's rows, which lie 8 apart. */
+struct LaneRows {
+  uint4 quarters[LANE_ROWS];
+  float2 places[LANE_ROWS];
+  BestKeys kept[LANE_ROWS];
+};
+
+/* Which bits meet in which instruction is free, as long as rows and columns agree. */
+LATCH_DEVICE void count_common_bits(uint4 upper, uint4 lower, uint4 column, int (&common)[4]) {
+  mma_and_popcount(common, {upper.x, lower.x, upper.y, lower.y}, {column.x, column.y});
+  mma_and_popcount(common, {upper.z, lower.z, upper.w, lower.w}, {column.z, column.w});
+}
+
+template <bool IS_GATED, bool WANTS_SECOND>
+LATCH_DEVICE void search_tile(const Tile &tile, int columns, float radius_squared, LaneRows &rows) {
+#pragma unroll 4
+  for (int first = 0; first < columns; first += MMA_COLUMNS) {
+    uint4 column = tile.quarters[first * QUARTERS + lane_index()];
+    int own = first + 2 * (lane_index() % QUARTERS);
+    uint2 keys = *reinterpret_cast<const uint2 *>(&tile.keys[own]);
+    int common[LANE_ROWS / 2][4] = {};
+    count_common_bits(rows.quarters[0], rows.quarters[1], column, common[0]);
+    count_common_bits(rows.quarters[2], rows.quarters[3], column, common[1]);
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; r++) {
+      uint32_t a = pair_key(keys.x, common[r / 2][r % 2 * 2]);
+      uint32_t b = pair_key(keys.y, common[r / 2][r % 2 * 2 + 1]);
+      if (IS_GATED) {
+        a = key_if_near(a, rows.places[r], tile.places[own], radius_squared);
+        b = key_if_near(b, rows.places[r], tile.places[own + 1], radius_squared);
+      }
+      if (WANTS_SECOND)
+        keep_best(rows.kept[r], min(a, b), max(a, b));
+      else
+        rows.kept[r].best = min(rows.kept[r].best, min(a, b));
+    }
+  }
+}
+
+template <bool IS_GATED> LATCH_DEVICE void search_with_tensor_cores(const SearchJob &job) {
+  __shared__ Tile tile;
+  Work work = find_work(job);
+  if (work.first_row >= work.row_count)
+    return;
+  int quarter = lane_index() % QUARTERS;
+  int first_row = work.first_row + warp_index() * WARP + lane_index() / QUARTERS;
+  LaneRows rows;
+#pragma unroll
+  for (int r = 0; r < LANE_ROWS; r++) {
+    int row = min(first_row + r * MMA_ROWS / 2, work.row_count - 1);
+    rows.quarters[r] = load_quarter(work.rows, row, quarter);
+    rows.places[r] = IS_GATED ? load_place(work.rows, row) : float2{};
+  }
+  for (int first = work.first_column; first < work.end_column; first += TILE) {
+    load_tile(work, first, IS_GATED, tile);
+    int columns = min(TILE, work.end_column - first);
+    if (work.is_forward)
+      search_tile<IS_GATED, true>(tile, columns, job.radius_squared, rows);
+    else
+      search_tile<IS_GATED, false>(tile, columns, job.radius_squared, rows);
+  }
+
+  /* Four lanes have seen different columns of the same four rows. Each stores one row. */
+  BestKeys own;
+  int own_bits = 0;
+#pragma unroll
+  for (int r = 0; r < LANE_ROWS; r++) {
+    BestKeys kept = rows.kept[r];
+    for (int step = 1; step < QUARTERS; step *= 2) {
+      uint32_t best = __shfl_xor_sync(ALL_LANES, kept.best, step);
+      keep_best(kept, best, __shfl_xor_sync(ALL_LANES, kept.second, step));
+    }
+    int bits = descriptor_bit_count(rows.quarters[r]);
+    if (r == quarter) {
+      own = kept;
+      own_bits = bits;
+    }
+  }
+  store_result(work, first_row + quarter * MMA_ROWS / 2, own_bits, own);
+}
+
+LATCH_KERNEL(search_by_mma, SearchJob, THREADS) {
+  search_with_tensor_cores<false>(job);
+}
+
+LATCH_KERNEL(search_nearby_by_mma, SearchJob, THREADS) {
+  search_with_tensor_cores<true>(job);
+}

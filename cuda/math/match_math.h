@@ -1,0 +1,82 @@
+/* What becomes of one keypoint once its neighbours are known. */
+#pragma once
+
+#include "match_job.h"
+
+typedef struct {
+  LatchMatch match; /* `there` is -1 for none */
+  bool is_mutual;
+} MatchVerdict;
+
+LATCH_INLINE MatchVerdict match_in(const SearchJob *search, SearchFilter filter, int index) {
+  MatchVerdict verdict = {{index, -1, 0}, false};
+  Neighbours found = neighbours_of(search->forward, index);
+  if (search_accepts(filter, found)) {
+    verdict.match.there = found.index;
+    verdict.match.distance = found.best;
+    verdict.is_mutual = neighbours_of(search->backward, found.index).index == index;
+  }
+  return verdict;
+}
+
+LATCH_INLINE LatchTrack match_continue_track(const MatchSource *source, int index) {
+  LatchTrack track = {source->first_id + index, 0};
+  if (source->tracks)
+    track = source->tracks[index];
+  if (track.id >= 0)
+    track.age += source->frames_since;
+  return track;
+}
+
+/* Returns the keypoint's match, and gives it its track. */
+LATCH_INLINE LatchMatch match_judge(const MatchJob *job, int index, LatchTrack *its_track) {
+  MatchVerdict verdict = match_in(&job->there.search, job->filter, index);
+  LatchTrack track = {-1, 0};
+  if (verdict.is_mutual && job->continues_tracks) {
+    track = match_continue_track(&job->there, verdict.match.there);
+  } else {
+    MatchVerdict recalled = match_in(&job->missed.search, job->filter, index);
+    if (recalled.is_mutual)
+      track = match_continue_track(&job->missed, recalled.match.there);
+  }
+  if (track.id < 0 && job->starts_tracks && keypoint_is_valid(&job->here.keypoints[index]))
+    track.id = job->first_id + index;
+  *its_track = track;
+  if (job->cross_check && !verdict.is_mutual)
+    verdict.match.there = -1;
+  return verdict.match;
+}
+
+/* A RememberJob's candidates are numbered through the capacity of `there`, then of `missed`. */
+typedef struct {
+  const MatchSource *source;
+  int index, frames_missed;
+} MissedCandidate;
+
+LATCH_INLINE int remember_candidate_count(const RememberJob *job) {
+  return job->there.search.there.capacity + job->missed.search.there.capacity;
+}
+
+/* Whether this candidate is a track to remember. */
+LATCH_INLINE bool remember_wants(const RememberJob *job, int number, MissedCandidate *candidate) {
+  int recent = job->there.search.there.capacity;
+  const MatchSource *source = candidate->source = number < recent ? &job->there : &job->missed;
+  int index = candidate->index = number < recent ? number : number - recent;
+  if (number >= remember_candidate_count(job) || index >= *source->search.there.count)
+    return false;
+  candidate->frames_missed = number < recent ? 1 : job->frames_missed[index] + 1;
+  int64_t id = source->tracks[index].id;
+  int nearest = neighbours_of(source->search.backward, index).index;
+  return id >= 0 && candidate->frames_missed <= job->memory &&
+         (nearest < 0 || job->tracks_here[nearest].id != id);
+}
+
+LATCH_INLINE void remember_place(const RememberJob *job, MissedCandidate candidate, int place) {
+  const FeatureArrays *from = &candidate.source->search.there, *to = &job->result.features;
+  if (place >= to->capacity)
+    return;
+  to->keypoints[place] = from->keypoints[candidate.index];
+  descriptor_copy(to->descriptors, place, from->descriptors, candidate.index);
+  job->result.tracks[place] = match_continue_track(candidate.source, candidate.index);
+  job->result.frames_missed[place] = candidate.frames_missed;
+}

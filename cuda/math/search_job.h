@@ -1,0 +1,84 @@
+/* The search for each descriptor's two nearest in another set. */
+#pragma once
+
+#include "feature_arrays.h"
+
+enum {
+  SEARCH_BITS = 8 * LATCH_DESCRIPTOR_BYTES,
+  SEARCH_FAR = 1023,           /* the distance to a neighbour that does not exist */
+  SEARCH_BLOCK_ROWS = 256,     /* the descriptors that one block of a kernel searches for */
+  SEARCH_PART_INDEX_BITS = 20, /* a kernel's part has at most 2^20 candidates */
+};
+
+typedef struct __attribute__((aligned(8))) {
+  int32_t index; /* of the nearest; -1 for none */
+  uint16_t best, second;
+} Neighbours;
+
+/* The candidates are searched in parts, each of which has a row of `stride` results. */
+typedef struct {
+  Neighbours *parts;
+  int part_count, stride;
+} NeighbourTable;
+
+typedef struct SearchJob {
+  FeatureArrays here, there;
+  NeighbourTable forward;  /* for each descriptor here */
+  NeighbourTable backward; /* for each there, without `second`; no parts if not wanted */
+  float radius_squared;    /* 0 for no limit */
+} SearchJob;
+
+LATCH_INLINE Neighbours neighbours_none(void) {
+  Neighbours none = {-1, SEARCH_FAR, SEARCH_FAR};
+  return none;
+}
+
+/* The order of merging does not matter. */
+LATCH_INLINE Neighbours neighbours_merge(Neighbours a, Neighbours b) {
+  bool b_wins = b.best < a.best || (b.best == a.best && b.index < a.index);
+  Neighbours merged = {b_wins ? b.index : a.index, (uint16_t)min_int(a.best, b.best),
+                       (uint16_t)min_int(max_int(a.best, b.best), min_int(a.second, b.second))};
+  return merged;
+}
+
+LATCH_INLINE Neighbours neighbours_of(NeighbourTable table, int index) {
+  Neighbours found = neighbours_none();
+  for (int part = 0; part < table.part_count; part++)
+    found = neighbours_merge(found, table.parts[(size_t)part * table.stride + index]);
+  return found;
+}
+
+LATCH_INLINE bool keypoint_is_valid(const LatchKeypoint *keypoint) {
+  return !(keypoint->flags & LATCH_KEYPOINT_INVALID);
+}
+
+LATCH_INLINE bool search_reaches(float dx, float dy, float radius_squared) {
+  return dx * dx + dy * dy <= radius_squared;
+}
+
+/* The tests that the nearest must pass, as in LatchMatchSettings. */
+typedef struct {
+  float ratio;
+  int min_margin, max_distance;
+} SearchFilter;
+
+LATCH_INLINE bool search_accepts(SearchFilter filter, Neighbours found) {
+  if (found.best > filter.max_distance)
+    return false;
+  if (found.second == SEARCH_FAR)
+    return true;
+  return found.second - found.best >= filter.min_margin &&
+         (filter.ratio >= 1 || (float)found.best < filter.ratio * (float)found.second);
+}
+
+typedef struct __attribute__((aligned(16), may_alias)) {
+  uint32_t words[LATCH_DESCRIPTOR_BYTES / sizeof(uint32_t)];
+} Descriptor;
+
+LATCH_INLINE void descriptor_copy(uint8_t *to, int to_index, const uint8_t *from, int from_index) {
+  ((Descriptor *)to)[to_index] = ((const Descriptor *)from)[from_index];
+}
+
+LATCH_INLINE int search_block_count(NeighbourTable table) {
+  return divide_up(table.stride, SEARCH_BLOCK_ROWS) * table.part_count;
+}
