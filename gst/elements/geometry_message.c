@@ -1,0 +1,85 @@
+#include "geometry_message.h"
+
+#include <math.h>
+
+static const double DEGREES_PER_RADIAN = 180 / G_PI;
+
+static void set_numbers(GstStructure *structure, const char *name, const double *numbers,
+                        int count) {
+  GValue array = G_VALUE_INIT;
+  gst_value_array_init(&array, count);
+  for (int i = 0; i < count; i++) {
+    GValue number = G_VALUE_INIT;
+    g_value_set_double(g_value_init(&number, G_TYPE_DOUBLE), numbers[i]);
+    gst_value_array_append_and_take_value(&array, &number);
+  }
+  gst_structure_take_value(structure, name, &array);
+}
+
+/* What the homography does at the middle of the other picture, in terms that people use. */
+static void set_summary(GstStructure *structure, const double h[9], GstLatchResults *results) {
+  GstLatchResults *other = gst_latch_results_get_other(results);
+  double x = (gst_latch_results_get_width(other) - 1) / 2.0;
+  double y = (gst_latch_results_get_height(other) - 1) / 2.0;
+  double depth = h[6] * x + h[7] * y + h[8];
+  double u = (h[0] * x + h[1] * y + h[2]) / depth, v = (h[3] * x + h[4] * y + h[5]) / depth;
+  double xx = (h[0] - u * h[6]) / depth, xy = (h[1] - u * h[7]) / depth;
+  double yx = (h[3] - v * h[6]) / depth, yy = (h[4] - v * h[7]) / depth;
+  gst_structure_set(structure, "shift-x", G_TYPE_DOUBLE,
+                    u - (gst_latch_results_get_width(results) - 1) / 2.0, "shift-y", G_TYPE_DOUBLE,
+                    v - (gst_latch_results_get_height(results) - 1) / 2.0, "angle", G_TYPE_DOUBLE,
+                    atan2(yx - xy, xx + yy) * DEGREES_PER_RADIAN, "zoom", G_TYPE_DOUBLE,
+                    sqrt(fabs(xx * yy - xy * yx)), NULL);
+}
+
+static void set_homography(GstStructure *structure, const double h[9], GstLatchResults *results) {
+  const LatchPoint *c = gst_latch_results_get_corners(results);
+  const double corners[] = {c[0].x, c[0].y, c[1].x, c[1].y, c[2].x, c[2].y, c[3].x, c[3].y};
+  set_summary(structure, h, results);
+  set_numbers(structure, "corners", corners, G_N_ELEMENTS(corners));
+  set_numbers(structure, "homography", h, 9);
+}
+
+static void set_pose(GstStructure *structure, const LatchPose *pose, gboolean is_pure_rotation) {
+  const double *r = pose->rotation;
+  double angle = atan2(hypot(hypot(r[7] - r[5], r[2] - r[6]), r[3] - r[1]), r[0] + r[4] + r[8] - 1);
+  gst_structure_set(structure, "angle", G_TYPE_DOUBLE, angle * DEGREES_PER_RADIAN, "pure-rotation",
+                    G_TYPE_BOOLEAN, is_pure_rotation, NULL);
+  set_numbers(structure, "rotation", r, G_N_ELEMENTS(pose->rotation));
+  set_numbers(structure, "translation", pose->translation, G_N_ELEMENTS(pose->translation));
+}
+
+static void set_times(GstStructure *structure, const GstSegment *segment, GstClockTime timestamp) {
+  GstClockTime stream_time = GST_CLOCK_TIME_NONE, running_time = GST_CLOCK_TIME_NONE;
+  if (segment->format == GST_FORMAT_TIME) {
+    stream_time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, timestamp);
+    running_time = gst_segment_to_running_time(segment, GST_FORMAT_TIME, timestamp);
+  }
+  gst_structure_set(structure, "timestamp", G_TYPE_UINT64, timestamp, "stream-time", G_TYPE_UINT64,
+                    stream_time, "running-time", G_TYPE_UINT64, running_time, NULL);
+}
+
+void gst_latch_geometry_post(GstBaseTransform *element, const char *model, GstLatchResults *results,
+                             GstClockTime timestamp) {
+  guint matches = 0, inliers = 0;
+  gst_latch_results_get_matches(results, &matches);
+  gst_latch_results_get_inliers(results, &inliers);
+  GstStructure *structure = gst_structure_new(
+      "latch-geometry", "found", G_TYPE_BOOLEAN, gst_latch_results_is_found(results), "model",
+      G_TYPE_STRING, model, "inliers", G_TYPE_UINT, inliers, "matches", G_TYPE_UINT, matches,
+      "frame", G_TYPE_INT64, gst_latch_results_get_frame(results), NULL);
+  set_times(structure, &element->segment, timestamp);
+
+  const gchar *label = gst_latch_results_get_label(results);
+  const double *homography = gst_latch_results_get_homography(results);
+  const LatchPose *pose = gst_latch_results_get_pose(results);
+  if (label)
+    gst_structure_set(structure, "label", G_TYPE_STRING, label, NULL);
+  if (homography)
+    set_homography(structure, homography, results);
+  if (pose)
+    set_pose(structure, pose,
+             latch_geometry_is_pure_rotation(gst_latch_results_peek_geometry(results)));
+  gst_element_post_message(GST_ELEMENT(element),
+                           gst_message_new_element(GST_OBJECT(element), structure));
+}
