@@ -10,7 +10,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-DLATCH_VERSION="@0@"'.format(meson.project_version()),
   '-ffp-contract=off', # a fused multiply-add would round differently from the GPU
-  '-fno-math-errno',
+  '-fno-math-errno', '-fno-trapping-math',
   '-Wshadow', '-Wvla', '-Wmissing-prototypes', '-Wno-unused-parameter',
   '-Wno-missing-field-initializers',
   language: 'c',

@@ -13,8 +13,11 @@ nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cu
 have_cuda = nvcc.found()
 summary('CUDA back end', have_cuda ? 'yes' : 'no: this build runs on the CPU only')
 
+configure_file(input: 'core/default_arrangement.h.in', output: 'default_arrangement.h',
+  configuration: {'TEXT': fs.read('core/default.arrangement').replace('\n', '\\n')})
+
 layers = [
-  static_library('core', run_command(list_files, 'core/*.c', check: true).stdout().split(),
+  static_library('core', c_args: '-I' + meson.current_build_dir(), sources: run_command(list_files, 'core/*.c', check: true).stdout().split(),
     kwargs: layer_options),
   static_library('cpu', run_command(list_files, 'cpu/*.c', check: true).stdout().split(),
     host_machine.cpu_family() == 'x86_64' ?

@@ -12,3 +12,9 @@ const LatchDescriberSettings *latch_describer_settings(const LatchDescriber *des
  * reads `*storage`, which the caller releases. */
 LatchStatus latch_describer_get_mask(LatchDescriber *describer, LatchStream *stream, int width,
                                      int height, MaskGrid *grid, LatchStorage **storage);
+
+const char *latch_describer_arrangement_id(const LatchDescriber *describer);
+
+/* Storage on the stream's device that starts with a DescriptorPattern. The caller releases it. */
+LatchStatus latch_describer_get_pattern(LatchDescriber *describer, LatchStream *stream,
+                                        LatchStorage **storage);

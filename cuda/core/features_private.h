@@ -1,6 +1,7 @@
 #pragma once
 
 #include "feature_arrays.h"
+#include "hash.h"
 #include "storage.h"
 
 #include <latch/describe.h>

@@ -9,12 +9,12 @@ enum {
   LATCH_MAX_WORKERS = 16
 };
 
+typedef void (*LatchTask)(const void *context, int index, int worker);
+
 /* Calls task(context, i, worker) for every i from 0 up to `count`, in any order and on several
  * threads, and returns when all are done. `worker` is below the device's multiprocessors and is
  * unique among the calls that run at once, so it can pick scratch memory. */
-void latch_workers_run(LatchWorkers *workers, int count,
-                       void (*task)(const void *context, int index, int worker),
-                       const void *context);
+void latch_workers_run(LatchWorkers *workers, int count, LatchTask task, const void *context);
 
 /* Whether to use the code in x86/. LATCH_CPU_VECTORS=0 turns it off, so that tests reach both. */
 bool latch_cpu_has_avx2(void);
@@ -22,6 +22,29 @@ bool latch_cpu_has_avx2(void);
 /* Compiles a function for processors with AVX2, with the LATCH_INLINE code that it calls. Use it
  * under #ifdef __x86_64__. */
 #define LATCH_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+
+/* Defines name(), which gives a task that calls the LATCH_INLINE function body(context, index),
+ * compiled for the best vector instructions that this processor has. */
+#ifdef __x86_64__
+#define LATCH_VECTOR_TASK(name, body)                                              \
+  static void name##_c(const void *context, int index, int worker) {               \
+    body(context, index);                                                          \
+  }                                                                                \
+  LATCH_AVX2 static void name##_avx2(const void *context, int index, int worker) { \
+    body(context, index);                                                          \
+  }                                                                                \
+  static LatchTask name(void) {                                                    \
+    return latch_cpu_has_avx2() ? name##_avx2 : name##_c;                          \
+  }
+#else
+#define LATCH_VECTOR_TASK(name, body)                                \
+  static void name##_c(const void *context, int index, int worker) { \
+    body(context, index);                                            \
+  }                                                                  \
+  static LatchTask name(void) {                                      \
+    return name##_c;                                                 \
+  }
+#endif
 
 /* An operation cannot fail: the core has allocated all its memory. */
 #define LATCH_OPERATION(name, Job) \

@@ -7,7 +7,7 @@
 
 typedef struct Batch {
   struct Batch *next;
-  void (*task)(const void *context, int index, int worker);
+  LatchTask task;
   const void *context;
   int count;
   atomic_int claimed;
@@ -76,9 +76,7 @@ void latch_workers_free(LatchWorkers *workers) {
   free(workers);
 }
 
-void latch_workers_run(LatchWorkers *workers, int count,
-                       void (*task)(const void *context, int index, int worker),
-                       const void *context) {
+void latch_workers_run(LatchWorkers *workers, int count, LatchTask task, const void *context) {
   Batch batch = {.task = task, .context = context, .count = count};
   if (count <= 1 || workers->thread_count == 0) {
     work_on(&batch, 0);

@@ -46,3 +46,12 @@ LATCH_INLINE int divide_up(int value, int divisor) {
 LATCH_INLINE size_t align_up(size_t value, size_t alignment) {
   return (value + alignment - 1) / alignment * alignment;
 }
+
+/* `value` is not 0. */
+LATCH_INLINE int leading_zeros(uint32_t value) {
+#ifdef __CUDA_ARCH__
+  return __clz((int)value);
+#else
+  return __builtin_clz(value);
+#endif
+}

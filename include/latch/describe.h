@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
   size_t struct_size;
   int max_keypoints;      /* 1 to LATCH_MAX_KEYPOINTS */
-  int threshold;          /* FAST's: the grey levels by which a corner stands out, 1 to 254 */
+  int threshold;          /* grey levels by which a smoothed corner passes FAST's test; 0 to 254 */
   int levels;             /* of the pyramid, three to each halving; 1 to LATCH_MAX_LEVELS */
   int patch_side;         /* 0 for plain 4x4 patches, or the side of `weights`: 1 to 8 */
   const uint8_t *weights; /* of each sample of a patch, row by row; not all zero */
@@ -35,7 +35,7 @@ typedef struct {
 } LatchDescriberSettings;
 
 #define LATCH_DESCRIBER_SETTINGS_INIT \
-  { sizeof(LatchDescriberSettings), 2000, 4, 7 }
+  { sizeof(LatchDescriberSettings), 2000, 1, 7 }
 
 /* `settings` may be NULL. What it points to is copied. */
 LATCH_API LatchStatus latch_describer_new(const LatchDescriberSettings *settings,
@@ -51,6 +51,12 @@ LATCH_API bool latch_describer_hides_all(const LatchDescriber *describer, int wi
 LATCH_API LatchStatus latch_describe(LatchStream *stream, LatchDescriber *describer,
                                      const LatchMatrix *grey, int64_t frame,
                                      LatchFeatures **features);
+
+/* As latch_describe(), and gives the windows that the descriptors were made from, to learn from: a
+ * grey matrix with a row of LATCH_WINDOW_SIDE squared samples for each keypoint. */
+LATCH_API LatchStatus latch_describe_windows(LatchStream *stream, LatchDescriber *describer,
+                                             const LatchMatrix *grey, LatchFeatures **features,
+                                             LatchMatrix **windows);
 
 /* Describes the caller's keypoints, keeping their order and number. A size of 0 means the finest
  * level's, and a negative angle is measured from the picture. Those that cannot be described get

@@ -1,0 +1,141 @@
+/* The descriptor on the CPU. */
+#include "detect.h"
+#include "window.h"
+
+#include <string.h>
+
+enum {
+  BATCH = 32
+};
+
+typedef struct {
+  const DescribeJob *job;
+  const WindowFunctions *functions;
+} Work;
+
+static void sample_c(Plane level, Lattice lattice, uint8_t *window) {
+  for (int row = 0; row < LATCH_WINDOW_SIDE; row++)
+    for (int column = 0; column < LATCH_WINDOW_SIDE; column++)
+      window[row * LATCH_WINDOW_SIDE + column] = window_sample(level, lattice, column, row);
+}
+
+static int patch_distance(const uint8_t *a, const uint8_t *b) {
+  int sum = 0;
+  for (int i = 0; i < LATCH_PATCH_SIDE * LATCH_PATCH_SIDE; i++)
+    sum += (a[i] - b[i]) * (a[i] - b[i]);
+  return sum;
+}
+
+static void compare_c(const uint8_t *window, const PackedTriplet *triplets, uint8_t *descriptor) {
+  uint8_t patches[LAST_PATCH + 1][LATCH_PATCH_SIDE][LATCH_PATCH_SIDE];
+  for (int i = 0; i <= LAST_PATCH; i++)
+    for (ptrdiff_t row = 0; row < LATCH_PATCH_SIDE; row++)
+      memcpy(patches[i][row], window + i + row * LATCH_WINDOW_SIDE, LATCH_PATCH_SIDE);
+  memset(descriptor, 0, LATCH_DESCRIPTOR_BYTES);
+  for (int i = 0; i < LATCH_TRIPLET_COUNT; i++) {
+    const uint16_t *at = triplets[i].patches;
+    const uint8_t *anchor = (const uint8_t *)patches[at[0]];
+    bool bit = patch_distance(anchor, (const uint8_t *)patches[at[1]]) <
+               patch_distance(anchor, (const uint8_t *)patches[at[2]]);
+    descriptor[i / 8] |= bit << i % 8;
+  }
+}
+
+static void compare_weighted(const DescribeJob *job, const uint8_t *window, uint8_t *descriptor) {
+  memset(descriptor, 0, LATCH_DESCRIPTOR_BYTES);
+  for (int i = 0; i < LATCH_TRIPLET_COUNT; i++)
+    descriptor[i / 8] |=
+        weighted_bit(window, job->pattern->triplets[i], job->weighted_side, job->pattern->weights)
+        << i % 8;
+}
+
+LATCH_INLINE void take_survey(Site site, uint8_t *restrict survey) {
+  int left = survey_column(site, 0);
+  bool is_inside = survey_column(site, LATCH_WINDOW_SIDE) == left + WINDOW_PIXELS;
+  for (int row = 0; row < LATCH_WINDOW_SIDE; row++, survey += LATCH_WINDOW_SIDE) {
+    const uint8_t *pixels = plane_row(site.level, survey_row(site, row));
+    if (is_inside)
+      for (ptrdiff_t column = 0; column < LATCH_WINDOW_SIDE; column++)
+        survey[column] = pixels[left + 2 * column];
+    else
+      for (int column = 0; column < LATCH_WINDOW_SIDE; column++)
+        survey[column] = pixels[survey_column(site, column)];
+  }
+}
+
+LATCH_INLINE Stretch measure_stretch(const uint8_t *survey) {
+  Moments moments = {0};
+  for (int i = SURVEY_FIRST; i < SURVEY_FIRST + SURVEY_COUNT; i++)
+    add_moments(&moments, gradient_at(survey, i));
+  return stretch_of(moments);
+}
+
+LATCH_INLINE float measure_angle(const uint8_t *survey, Stretch stretch) {
+  int directions[SURVEY_COUNT], weights[SURVEY_COUNT];
+  for (int i = 0; i < SURVEY_COUNT; i++) {
+    Vote vote = vote_of(gradient_at(survey, SURVEY_FIRST + i), stretch);
+    directions[i] = vote.direction;
+    weights[i] = vote.weight;
+  }
+  uint32_t padded[DIRECTIONS + 2] = {0}, *votes = padded + 1; /* with the circle's ends repeated */
+  for (int i = 0; i < SURVEY_COUNT; i++)
+    votes[directions[i]] += weights[i];
+
+  for (int pass = 0;; pass++) {
+    votes[-1] = votes[DIRECTIONS - 1];
+    votes[DIRECTIONS] = votes[0];
+    if (pass == DIRECTION_SMOOTHINGS)
+      break;
+    uint32_t smoothed[DIRECTIONS];
+    for (int i = 0; i < DIRECTIONS; i++)
+      smoothed[i] = smooth_votes(votes[i - 1], votes[i], votes[i + 1]);
+    memcpy(votes, smoothed, sizeof smoothed);
+  }
+  int best = 0;
+  for (int i = 1; i < DIRECTIONS; i++)
+    best = votes[i] > votes[best] ? i : best;
+  return angle_of(best, votes[best - 1], votes[best], votes[best + 1]);
+}
+
+LATCH_INLINE void describe_one(const Work *work, int index) {
+  const DescribeJob *job = work->job;
+  LatchKeypoint *keypoint = &job->features.keypoints[index];
+  uint8_t *descriptor = job->features.descriptors + (size_t)index * LATCH_DESCRIPTOR_BYTES;
+  if (!job->detects && !admit_keypoint(job, keypoint)) {
+    memset(descriptor, 0, LATCH_DESCRIPTOR_BYTES);
+    return;
+  }
+  Site site = site_of(job, *keypoint);
+  uint8_t survey[WINDOW_SAMPLES], window[WINDOW_SAMPLES];
+  take_survey(site, survey);
+  Stretch stretch = measure_stretch(survey);
+  if (keypoint->angle < 0)
+    keypoint->angle = measure_angle(survey, stretch);
+
+  work->functions->sample(site.level, lattice_of(site, stretch, keypoint->angle), window);
+  if (job->windows.data)
+    memcpy(plane_row(job->windows, index), window, sizeof window);
+  if (job->weighted_side > 0)
+    compare_weighted(job, window, descriptor);
+  else
+    work->functions->compare(window, job->pattern->triplets, descriptor);
+}
+
+LATCH_INLINE void describe_batch(const Work *work, int batch) {
+  int end = min_int((batch + 1) * BATCH, *work->job->features.count);
+  for (int index = batch * BATCH; index < end; index++)
+    describe_one(work, index);
+}
+
+LATCH_VECTOR_TASK(describe_task, describe_batch)
+
+void latch_cpu_describe(LatchWorkers *workers, const DescribeJob *job) {
+  static const WindowFunctions plain = {sample_c, compare_c};
+  Work work = {job, &plain};
+#ifdef __x86_64__
+  if (latch_cpu_has_avx2())
+    work.functions = &latch_window_avx2;
+#endif
+  latch_cpu_detect(workers, job);
+  latch_workers_run(workers, divide_up(*job->features.count, BATCH), describe_task(), &work);
+}

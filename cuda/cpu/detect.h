@@ -1,0 +1,7 @@
+#pragma once
+
+#include "cpu.h"
+#include "describe_job.h"
+
+/* Makes the smoothed levels and, if the job detects, the keypoints and their count. */
+void latch_cpu_detect(LatchWorkers *workers, const DescribeJob *job);

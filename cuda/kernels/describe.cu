@@ -1,0 +1,203 @@
+/* Descriptors. A warp takes one keypoint and needs 3 KB of shared memory, so the cost follows the
+ * number of keypoints and the kernel fits any GPU.
+ *
+ * The warp surveys the gradients, votes on the angle with a lane for each direction, and samples
+ * the window in blocks of 8x4, which touch few cache lines at any angle. It then stores the window
+ * again as a word at every byte offset, so that a patch's row is one load, one vabsdiff4 and one
+ * dp4a. A lane compares one triplet, and a ballot makes 32 bits. The level's gathers and shared
+ * memory's bank conflicts bound its speed. */
+#include "describe_math.h"
+#include "describe_shapes.h"
+#include "kernel.cuh"
+
+namespace {
+
+constexpr int SIDE = LATCH_WINDOW_SIDE;
+constexpr int DESCRIPTOR_WORDS = LATCH_DESCRIPTOR_BYTES / 4;
+constexpr int KEYPOINT_WORDS = sizeof(LatchKeypoint) / 4;
+static_assert(DIRECTIONS == WARP, "a lane holds the votes for one direction");
+
+struct __align__(16) WarpMemory {
+  uint32_t rows[WINDOW_SAMPLES]; /* the four samples from each sample on */
+  union {
+    uint8_t samples[WINDOW_SAMPLES]; /* the survey, and then the window */
+    uint32_t words[WINDOW_SAMPLES / 4 + 1];
+  };
+  uint32_t votes[DIRECTIONS];
+};
+
+LATCH_DEVICE void take_survey(Site site, WarpMemory &memory) {
+  int lane = lane_index();
+  if (lane < SIDE) {
+    const uint8_t *column = site.level.data + survey_column(site, lane);
+    LATCH_UNROLL
+    for (int row = 0; row < SIDE; row++)
+      memory.samples[row * SIDE + lane] =
+          __ldg(column + survey_row(site, row) * int(site.level.pitch));
+  }
+  memory.votes[lane] = 0;
+  __syncwarp();
+}
+
+struct LaneGradients {
+  Gradient at[SURVEY_COUNT / WARP];
+};
+
+LATCH_DEVICE LaneGradients read_gradients(const WarpMemory &memory) {
+  LaneGradients gradients;
+  LATCH_UNROLL
+  for (int i = 0; i < SURVEY_COUNT / WARP; i++)
+    gradients.at[i] = gradient_at(memory.samples, SURVEY_FIRST + i * WARP + lane_index());
+  return gradients;
+}
+
+LATCH_DEVICE Stretch measure_stretch(const LaneGradients &gradients) {
+  Moments moments = {};
+  LATCH_UNROLL
+  for (Gradient gradient : gradients.at)
+    add_moments(&moments, gradient);
+  return stretch_of({warp_sum(moments.xx), warp_sum(moments.xy), warp_sum(moments.yy)});
+}
+
+LATCH_DEVICE uint32_t votes_for(uint32_t votes, int direction) {
+  return __shfl_sync(ALL_LANES, votes, direction & (DIRECTIONS - 1));
+}
+
+LATCH_DEVICE float measure_angle(const LaneGradients &gradients, Stretch stretch,
+                                 WarpMemory &memory) {
+  LATCH_UNROLL
+  for (Gradient gradient : gradients.at) {
+    Vote vote = vote_of(gradient, stretch);
+    if (vote.weight > 0)
+      atomicAdd(&memory.votes[vote.direction], uint32_t(vote.weight));
+  }
+  __syncwarp();
+  int lane = lane_index();
+  uint32_t votes = memory.votes[lane];
+  for (int pass = 0; pass < DIRECTION_SMOOTHINGS; pass++)
+    votes = smooth_votes(votes_for(votes, lane - 1), votes, votes_for(votes, lane + 1));
+  uint32_t most = warp_max(votes);
+  int best = __ffs(__ballot_sync(ALL_LANES, votes == most)) - 1;
+  return angle_of(best, votes_for(votes, best - 1), most, votes_for(votes, best + 1));
+}
+
+LATCH_DEVICE void sample_window(Plane level, Lattice lattice, WarpMemory &memory) {
+  constexpr int BLOCK_COLUMNS = 8, BLOCK_ROWS = WARP / BLOCK_COLUMNS;
+  constexpr int ACROSS = SIDE / BLOCK_COLUMNS, BLOCKS = WINDOW_SAMPLES / WARP;
+  int left = lane_index() % BLOCK_COLUMNS, top = lane_index() / BLOCK_COLUMNS;
+  uint8_t samples[BLOCKS]; /* all are loaded before any is stored, so that the loads overlap */
+  LATCH_UNROLL
+  for (int i = 0; i < BLOCKS; i++)
+    samples[i] = window_sample(level, lattice, left + i % ACROSS * BLOCK_COLUMNS,
+                               top + i / ACROSS * BLOCK_ROWS);
+  __syncwarp();
+  LATCH_UNROLL
+  for (int i = 0; i < BLOCKS; i++)
+    memory.samples[(top + i / ACROSS * BLOCK_ROWS) * SIDE + left + i % ACROSS * BLOCK_COLUMNS] =
+        samples[i];
+  __syncwarp();
+}
+
+LATCH_DEVICE void spread_rows(WarpMemory &memory) {
+  for (int i = lane_index(); i < WINDOW_SAMPLES / 4; i += WARP) {
+    uint32_t own = memory.words[i], next = memory.words[i + 1];
+    reinterpret_cast<uint4 *>(memory.rows)[i] =
+        make_uint4(own, __funnelshift_r(own, next, 8), __funnelshift_r(own, next, 16),
+                   __funnelshift_r(own, next, 24));
+  }
+  __syncwarp();
+}
+
+LATCH_DEVICE uint32_t add_squared_differences(uint32_t a, uint32_t b, uint32_t sum) {
+  uint32_t differences = __vabsdiffu4(a, b);
+  return __dp4a(differences, differences, sum);
+}
+
+LATCH_DEVICE bool plain_bit(const uint32_t *rows, PackedTriplet triplet) {
+  uint32_t to_second = 0, to_third = 0;
+  LATCH_UNROLL
+  for (int row = 0; row < LATCH_PATCH_SIDE; row++, rows += SIDE) {
+    uint32_t anchor = rows[triplet.patches[0]];
+    to_second = add_squared_differences(anchor, rows[triplet.patches[1]], to_second);
+    to_third = add_squared_differences(anchor, rows[triplet.patches[2]], to_third);
+  }
+  return to_second < to_third;
+}
+
+LATCH_DEVICE PackedTriplet load_triplet(const DescribeJob &job, int word) {
+  uint2 packed =
+      __ldg(reinterpret_cast<const uint2 *>(job.pattern->triplets) + word * WARP + lane_index());
+  return {{uint16_t(packed.x), uint16_t(packed.x >> 16), uint16_t(packed.y)}};
+}
+
+/* Lane i gets word i of the descriptor. */
+LATCH_DEVICE uint32_t compare_plain(const DescribeJob &job, WarpMemory &memory) {
+  spread_rows(memory);
+  uint32_t own = 0;
+#pragma unroll 4
+  for (int word = 0; word < DESCRIPTOR_WORDS; word++) {
+    uint32_t bits = __ballot_sync(ALL_LANES, plain_bit(memory.rows, load_triplet(job, word)));
+    own = word == lane_index() ? bits : own;
+  }
+  return own;
+}
+
+LATCH_DEVICE uint32_t compare_weighted(const DescribeJob &job, const WarpMemory &memory) {
+  uint32_t own = 0;
+#pragma unroll 1
+  for (int word = 0; word < DESCRIPTOR_WORDS; word++) {
+    bool bit = weighted_bit(memory.samples, load_triplet(job, word), job.weighted_side,
+                            job.pattern->weights);
+    uint32_t bits = __ballot_sync(ALL_LANES, bit);
+    own = word == lane_index() ? bits : own;
+  }
+  return own;
+}
+
+/* Completes the keypoint, and gives each lane its word of the descriptor. */
+LATCH_DEVICE uint32_t describe(const DescribeJob &job, int index, LatchKeypoint &keypoint,
+                               WarpMemory &memory) {
+  if (!job.detects && !admit_keypoint(&job, &keypoint))
+    return 0;
+  Site site = site_of(&job, keypoint);
+  take_survey(site, memory);
+  LaneGradients gradients = read_gradients(memory);
+  Stretch stretch = measure_stretch(gradients);
+  if (keypoint.angle < 0)
+    keypoint.angle = measure_angle(gradients, stretch, memory);
+
+  sample_window(site.level, lattice_of(site, stretch, keypoint.angle), memory);
+  if (job.windows.data)
+    for (int i = lane_index(); i < WINDOW_SAMPLES; i += WARP)
+      plane_row(job.windows, index)[i] = memory.samples[i];
+  return job.weighted_side > 0 ? compare_weighted(job, memory) : compare_plain(job, memory);
+}
+
+} // namespace
+
+LATCH_KERNEL(latch_make_descriptors, DescribeJob, DESCRIBE_THREADS) {
+  __shared__ WarpMemory memory[DESCRIBE_WARPS];
+  __shared__ LatchKeypoint finished[DESCRIBE_WARPS];
+  const FeatureArrays &features = job.features;
+  int count = *features.count, first = blockIdx.x * DESCRIBE_WARPS, index = first + warp_index();
+  if (first == 0 && threadIdx.x == 0)
+    *features.mirror_count = count;
+
+  if (index < count) {
+    LatchKeypoint keypoint = features.keypoints[index];
+    uint32_t word = describe(job, index, keypoint, memory[warp_index()]);
+    if (lane_index() < DESCRIPTOR_WORDS)
+      reinterpret_cast<uint32_t *>(features.descriptors)[index * DESCRIPTOR_WORDS + lane_index()] =
+          word;
+    if (lane_index() == 0)
+      finished[warp_index()] = keypoint;
+  }
+
+  /* The block's keypoints cross the bus as one write. */
+  __syncthreads();
+  if (int(threadIdx.x) < min(count - first, int(DESCRIBE_WARPS)) * KEYPOINT_WORDS) {
+    uint32_t word = reinterpret_cast<const uint32_t *>(finished)[threadIdx.x];
+    reinterpret_cast<uint32_t *>(features.keypoints + first)[threadIdx.x] = word;
+    reinterpret_cast<uint32_t *>(features.mirror_keypoints + first)[threadIdx.x] = word;
+  }
+}

@@ -1,0 +1,222 @@
+/* The descriptor's arithmetic.
+ *
+ * An upright survey of the gradients around a keypoint gives it a stretch, which undoes part of any
+ * slant in the view, and an angle. The window is sampled through both, and LATCH compares triplets
+ * of patches in it. Sums are of integers, so their order does not matter. */
+#pragma once
+
+#include "detect_math.h"
+
+#include <float.h>
+#include <math.h>
+
+enum {
+  /* The survey is as large as the window. Its centre is at (SURVEY_CENTRE, SURVEY_CENTRE). */
+  SURVEY_CENTRE = 11,
+  SURVEY_FIRST = LATCH_WINDOW_SIDE + 1, /* samples outside this run have no weight */
+  SURVEY_COUNT = 512,
+  /* The index of the last patch's top left sample. */
+  LAST_PATCH = (LATCH_WINDOW_SIDE - LATCH_PATCH_SIDE) * (LATCH_WINDOW_SIDE + 1),
+  DIRECTIONS = 32,
+  DIRECTION_SMOOTHINGS = 8,
+};
+
+/* Mends a supplied keypoint, and returns whether it can be described. */
+LATCH_INLINE bool admit_keypoint(const DescribeJob *job, LatchKeypoint *keypoint) {
+  const float most = FLT_MAX;
+  bool has_x = fabsf(keypoint->x) <= most, has_y = fabsf(keypoint->y) <= most;
+  bool has_size = fabsf(keypoint->size) <= most, has_angle = fabsf(keypoint->angle) <= most;
+  keypoint->x = has_x ? keypoint->x : 0;
+  keypoint->y = has_y ? keypoint->y : 0;
+  keypoint->size = has_size ? keypoint->size : 0;
+  keypoint->angle = has_angle ? keypoint->angle : 0;
+  keypoint->response = fabsf(keypoint->response) <= most ? keypoint->response : 0;
+
+  float x = keypoint->x + 0.5f, y = keypoint->y + 0.5f;
+  bool is_valid = has_x && has_y && has_size && has_angle && keypoint->size >= 0 && x >= 0 &&
+                  y >= 0 && x < (float)job->octaves[0].width && y < (float)job->octaves[0].height &&
+                  mask_allows(&job->mask, (int)x, (int)y, 0);
+  keypoint->flags = is_valid ? 0 : LATCH_KEYPOINT_INVALID;
+  if (is_valid && keypoint->size == 0)
+    keypoint->size = WINDOW_PIXELS;
+  if (keypoint->angle >= 360)
+    keypoint->angle = fmodf(keypoint->angle, 360);
+  return is_valid;
+}
+
+/* A keypoint on the level whose scale is nearest to its own. */
+typedef struct {
+  Plane level;
+  float x, y;
+  float spacing; /* of the window's samples */
+} Site;
+
+LATCH_INLINE Site site_of(const DescribeJob *job, LatchKeypoint keypoint) {
+  const float half_a_level = 1.1225f;
+  float wanted = keypoint.size / WINDOW_PIXELS;
+  int index = 0;
+  while (index + 1 < job->level_count && wanted > half_a_level * job->levels[index].scale)
+    index++;
+  float scale = job->levels[index].scale;
+  Site site = {job->levels[index].smooth, (keypoint.x + 0.5f) / scale - 0.5f,
+               (keypoint.y + 0.5f) / scale - 0.5f, 2 * clamp_float(wanted / scale, 0.125f, 16)};
+  return site;
+}
+
+LATCH_INLINE int survey_column(Site site, int column) {
+  return clamp_int((int)(site.x + 0.5f) + 2 * (column - SURVEY_CENTRE), 0, site.level.width - 1);
+}
+
+LATCH_INLINE int survey_row(Site site, int row) {
+  return clamp_int((int)(site.y + 0.5f) + 2 * (row - SURVEY_CENTRE), 0, site.level.height - 1);
+}
+
+typedef struct {
+  int x, y;
+  int squared_radius; /* of where it was taken, in samples from the centre */
+} Gradient;
+
+LATCH_INLINE Gradient gradient_at(const uint8_t *survey, int index) {
+  int column = index % LATCH_WINDOW_SIDE - SURVEY_CENTRE;
+  int row = index / LATCH_WINDOW_SIDE - SURVEY_CENTRE;
+  Gradient gradient = {survey[index + 1] - survey[index - 1],
+                       survey[index + LATCH_WINDOW_SIDE] - survey[index - LATCH_WINDOW_SIDE],
+                       column * column + row * row};
+  return gradient;
+}
+
+/* The gradients' second moments. */
+typedef struct {
+  int xx, xy, yy;
+} Moments;
+
+LATCH_INLINE void add_moments(Moments *moments, Gradient gradient) {
+  int weight = max_int(SURVEY_CENTRE * SURVEY_CENTRE - gradient.squared_radius, 0);
+  moments->xx += weight * gradient.x * gradient.x;
+  moments->xy += weight * gradient.x * gradient.y;
+  moments->yy += weight * gradient.y * gradient.y;
+}
+
+/* A symmetric matrix of determinant 1. */
+typedef struct {
+  float xx, xy, yy;
+} Stretch;
+
+/* Draws the window out along the edges in it. Going all the way would amplify noise. */
+LATCH_INLINE Stretch stretch_of(Moments moments) {
+  const float strength = 0.35f;
+  float share = strength / ((float)moments.xx + (float)moments.yy + 1);
+  float straight = ((float)moments.xx - (float)moments.yy) * share;
+  float slanted = 2 * (float)moments.xy * share;
+  float norm = 1 / sqrtf(1 - straight * straight - slanted * slanted);
+  Stretch stretch = {(1 - straight) * norm, -slanted * norm, (1 + straight) * norm};
+  return stretch;
+}
+
+typedef struct {
+  int direction; /* the nearest of DIRECTIONS */
+  int weight;
+} Vote;
+
+LATCH_INLINE Vote vote_of(Gradient gradient, Stretch stretch) {
+  enum {
+    SQUARED_REACH = 100,
+    QUARTER = DIRECTIONS / 4
+  };
+  float x = stretch.xx * (float)gradient.x + stretch.xy * (float)gradient.y;
+  float y = stretch.xy * (float)gradient.x + stretch.yy * (float)gradient.y;
+  bool is_steep = fabsf(y) > fabsf(x);
+  float along = is_steep ? fabsf(y) : fabsf(x), across = is_steep ? fabsf(x) : fabsf(y);
+  /* The tangents of the bounds between directions, within an eighth of a turn. */
+  int direction = (across > 0.09849f * along) + (across > 0.30335f * along) +
+                  (across > 0.53451f * along) + (across > 0.82068f * along);
+  direction = is_steep ? QUARTER - direction : direction;
+  direction = x < 0 ? 2 * QUARTER - direction : direction;
+  direction = y < 0 ? -direction : direction;
+
+  int nearness = max_int(SQUARED_REACH - gradient.squared_radius, 0);
+  Vote vote = {direction & (DIRECTIONS - 1),
+               (int)(sqrtf(x * x + y * y) * (float)(nearness * nearness))};
+  return vote;
+}
+
+LATCH_INLINE uint32_t smooth_votes(uint32_t before, uint32_t own, uint32_t after) {
+  return (before + 2 * own + after) >> 2;
+}
+
+/* The top of the parabola through the votes for the best direction and its neighbours. */
+LATCH_INLINE float angle_of(int direction, uint32_t before, uint32_t own, uint32_t after) {
+  float rise = (float)(own - before), fall = (float)(own - after);
+  float offset = rise + fall > 0 ? 0.5f * (rise - fall) / (rise + fall) : 0;
+  float angle = ((float)direction + offset) * (360.0f / DIRECTIONS);
+  angle = angle < 0 ? angle + 360 : angle;
+  return angle < 360 ? angle : 0;
+}
+
+/* By a series, since each maths library rounds in its own way. For -90 up to 450 degrees. */
+LATCH_INLINE float sine_of_degrees(float degrees) {
+  degrees = degrees > 270 ? degrees - 360 : degrees > 90 ? 180 - degrees : degrees;
+  float x = degrees * 0.017453293f, square = x * x;
+  float series = 1.0f / 120 - square * (1.0f / 5040 - square * (1.0f / 362880));
+  return x * (1 - square * (1.0f / 6 - square * series));
+}
+
+/* Where the window's samples lie in the level, in STEP_ONEs of a pixel. */
+typedef struct {
+  int x, y;               /* the first sample */
+  int column_x, column_y; /* from one column to the next */
+  int row_x, row_y;
+} Lattice;
+
+LATCH_INLINE Lattice lattice_of(Site site, Stretch stretch, float angle) {
+  float step = site.spacing * STEP_ONE;
+  float cosine = step * sine_of_degrees(angle + 90), sine = step * sine_of_degrees(angle);
+  Lattice lattice;
+  lattice.column_x = (int)(stretch.xx * cosine + stretch.xy * sine);
+  lattice.column_y = (int)(stretch.xy * cosine + stretch.yy * sine);
+  lattice.row_x = (int)(stretch.xy * cosine - stretch.xx * sine);
+  lattice.row_y = (int)(stretch.yy * cosine - stretch.xy * sine);
+  lattice.x =
+      (int)(site.x * STEP_ONE) - (lattice.column_x + lattice.row_x) * (LATCH_WINDOW_SIDE - 1) / 2;
+  lattice.y =
+      (int)(site.y * STEP_ONE) - (lattice.column_y + lattice.row_y) * (LATCH_WINDOW_SIDE - 1) / 2;
+  return lattice;
+}
+
+/* The furthest position whose next pixel is in the level too (or, if that is one pixel wide, in its
+ * tile). Samples beyond it repeat the edge. */
+LATCH_INLINE int last_position(int size) {
+  return max_int((size - 1) * STEP_ONE - 1, 0);
+}
+
+LATCH_INLINE uint8_t window_sample(Plane level, Lattice lattice, int column, int row) {
+  int x = clamp_int(lattice.x + column * lattice.column_x + row * lattice.row_x, 0,
+                    last_position(level.width));
+  int y = clamp_int(lattice.y + column * lattice.column_y + row * lattice.row_y, 0,
+                    last_position(level.height));
+  const uint8_t *above = level.data + (uint32_t)((y >> 16) * (int)level.pitch + (x >> 16));
+  const uint8_t *below = above + level.pitch;
+  return (uint8_t)blend_again(blend(above[0], above[1], x >> 8 & 255),
+                              blend(below[0], below[1], x >> 8 & 255), y >> 8 & 255);
+}
+
+/* A sample of a weighted patch, which has the plain patch's centre and repeats the window's edge.
+ */
+LATCH_INLINE int weighted_sample(const uint8_t *window, int patch, int side, int column, int row) {
+  int shift = LATCH_PATCH_SIDE / 2 - side / 2, last = LATCH_WINDOW_SIDE - 1;
+  return window[clamp_int(patch / LATCH_WINDOW_SIDE + shift + row, 0, last) * LATCH_WINDOW_SIDE +
+                clamp_int(patch % LATCH_WINDOW_SIDE + shift + column, 0, last)];
+}
+
+LATCH_INLINE bool weighted_bit(const uint8_t *window, PackedTriplet triplet, int side,
+                               const uint8_t *weights) {
+  int lead = 0;
+  for (int row = 0; row < side; row++)
+    for (int column = 0; column < side; column++) {
+      int anchor = weighted_sample(window, triplet.patches[0], side, column, row);
+      int to_second = anchor - weighted_sample(window, triplet.patches[1], side, column, row);
+      int to_third = anchor - weighted_sample(window, triplet.patches[2], side, column, row);
+      lead += weights[row * side + column] * (to_third * to_third - to_second * to_second);
+    }
+  return lead > 0;
+}

@@ -1,0 +1,13 @@
+/* The block sizes of the describe job's kernels, which they and their launches share. */
+#pragma once
+
+#include "describe_job.h"
+
+enum {
+  HALVE_SIDE = 64, /* pixels of the frame */
+  HALVE_THREADS = 256,
+  SCAN_THREADS = 256,
+  SELECT_THREADS = RATINGS,
+  DESCRIBE_WARPS = 4,
+  DESCRIBE_THREADS = 32 * DESCRIBE_WARPS,
+};

@@ -1,0 +1,273 @@
+/* The detector's arithmetic. A corner is a peak of the Hessian's determinant on a smoothed level
+ * that also passes FAST's test there. */
+#pragma once
+
+#include "describe_job.h"
+
+enum {
+  BLUR_RADIUS = 5,
+  BLUR_TAPS = 2 * BLUR_RADIUS + 1,
+  SMOOTH_ONE = 256, /* a grey level of the smoothed tile */
+
+  EDGE_MARGIN = 10,    /* pixels of its level between a corner and the edge */
+  SUPPORT_RADIUS = 10, /* and between it and the furthest pixel that it depends on */
+  MOST_PEAKS = TILE_WIDTH * TILE_HEIGHT / 4,
+
+  RATING_PER_DOUBLING = 32,
+};
+
+typedef struct {
+  int level;
+  int x, y; /* of its smoothed square, in the level */
+} Tile;
+
+LATCH_INLINE Tile tile_at(const DescribeJob *job, int index) {
+  int level = 0;
+  while (level + 1 < job->level_count && index >= job->levels[level + 1].first_tile)
+    level++;
+  int within = index - job->levels[level].first_tile, columns = job->levels[level].tile_columns;
+  Tile tile = {level, within % columns * TILE_WIDTH, within / columns * TILE_HEIGHT};
+  return tile;
+}
+
+LATCH_INLINE int mean_of_four(int a, int b, int c, int d) {
+  return (a + b + c + d + 2) >> 2;
+}
+
+/* The two pixels of an octave that a pixel of a level lies between, along one axis. */
+typedef struct {
+  int first, second;
+  int weight; /* of the second, in 256ths */
+} Between;
+
+/* A position off the level repeats the edge. */
+LATCH_INLINE Between between_at(int position, int level_size, int step, int octave_size) {
+  int at = clamp_int(position, 0, level_size - 1) * step + (step - STEP_ONE) / 2;
+  Between between = {at >> 16, min_int((at >> 16) + 1, octave_size - 1), at >> 8 & 255};
+  return between;
+}
+
+/* Between two values, with 8 more bits. */
+LATCH_INLINE int blend(int first, int second, int weight) {
+  return first * (256 - weight) + second * weight;
+}
+
+/* Between two results of blend(), as a grey level. */
+LATCH_INLINE int blend_again(int first, int second, int weight) {
+  return (blend(first, second, weight) + (1 << 15)) >> 16;
+}
+
+/* A Gaussian of sigma 2, in 256ths; 0 off its ends. */
+LATCH_INLINE int blur_weight(int tap) {
+  const int weights[BLUR_TAPS] = {2, 7, 17, 31, 45, 52, 45, 31, 17, 7, 2};
+  return tap >= 0 && tap < BLUR_TAPS ? weights[tap] : 0;
+}
+
+LATCH_INLINE int drop_eight_bits(int value) {
+  return (value + 128) >> 8;
+}
+
+/* Sixteen times the Hessian's determinant. The smoothing keeps it under 2^30. It may wrap at a
+ * tile's edge, where the neighbours are wrong and the result is not used. */
+LATCH_INLINE int hessian_response(uint32_t along_x, uint32_t along_y, uint32_t across) {
+  return (int)(16 * along_x * along_y - across * across);
+}
+
+/* `smooth` and `response` below point into squares of TILE_SIDE. */
+LATCH_INLINE int response_at(const uint16_t *smooth) {
+  const uint16_t *above = smooth - TILE_SIDE, *below = smooth + TILE_SIDE;
+  return hessian_response(smooth[-1] + smooth[1] - 2 * smooth[0],
+                          above[0] + below[0] - 2 * smooth[0],
+                          above[-1] + below[1] - above[1] - below[-1]);
+}
+
+/* Of equal neighbours, the first in reading order is the peak. */
+LATCH_INLINE bool is_peak(int response, int most_before, int most_after) {
+  return response > max_int(most_before, 0) && response >= most_after;
+}
+
+LATCH_INLINE bool has_nine_in_a_row(uint32_t ring) {
+  uint32_t run = ring | ring << 16;
+  run &= run >> 1;
+  run &= run >> 2;
+  run &= run >> 4;
+  return (run & run >> 1) != 0;
+}
+
+/* FAST: nine neighbours in a row, of sixteen on a circle, are all brighter or all darker. */
+LATCH_INLINE bool passes_fast(const uint16_t *smooth, int threshold) {
+  const int circle[16] = {0, 1, 2, 3, 3, 3, 2, 1, 0, -1, -2, -3, -3, -3, -2, -1};
+  int high = *smooth + threshold * SMOOTH_ONE, low = *smooth - threshold * SMOOTH_ONE;
+  uint32_t brighter = 0, darker = 0;
+  LATCH_UNROLL
+  for (int i = 0; i < 16; i++) {
+    int value = smooth[circle[(i + 4) % 16] * TILE_SIDE + circle[i]];
+    brighter |= (uint32_t)(value > high) << i;
+    darker |= (uint32_t)(value < low) << i;
+  }
+  return has_nine_in_a_row(brighter) || has_nine_in_a_row(darker);
+}
+
+LATCH_INLINE float clamp_float(float value, float low, float high) {
+  return value < low ? low : value > high ? high : value;
+}
+
+/* The top of the quadratic through the responses around a peak, in the frame. */
+LATCH_INLINE Corner corner_at(const DescribeJob *job, Tile tile, int place,
+                              const int32_t *responses) {
+  const int32_t *row = responses + place, *above = row - TILE_SIDE, *below = row + TILE_SIDE;
+  float peak = (float)row[0];
+  float slope_x = 0.5f * ((float)row[1] - (float)row[-1]);
+  float slope_y = 0.5f * ((float)below[0] - (float)above[0]);
+  float bend_x = (float)row[1] + (float)row[-1] - 2 * peak;
+  float bend_y = (float)below[0] + (float)above[0] - 2 * peak;
+  float twist = 0.25f * ((float)above[-1] + (float)below[1] - (float)above[1] - (float)below[-1]);
+  float determinant = bend_x * bend_y - twist * twist;
+
+  int column = tile.x + place % TILE_SIDE, line = tile.y + place / TILE_SIDE;
+  float x = (float)column + 0.5f, y = (float)line + 0.5f;
+  if (determinant > 0) {
+    x += clamp_float((twist * slope_y - bend_y * slope_x) / determinant, -1, 1);
+    y += clamp_float((twist * slope_x - bend_x * slope_y) / determinant, -1, 1);
+  }
+  float scale = job->levels[tile.level].scale;
+  Corner corner = {x * scale - 0.5f, y * scale - 0.5f, row[0]};
+  return corner;
+}
+
+/* Whether a peak counts. The mask is kept so far away that what it hides has no say in this. */
+LATCH_INLINE bool is_corner(const DescribeJob *job, Tile tile, int place, const uint16_t *smooth,
+                            const int32_t *responses) {
+  const Level *level = &job->levels[tile.level];
+  int x = tile.x + place % TILE_SIDE, y = tile.y + place / TILE_SIDE;
+  if (x < EDGE_MARGIN || x >= level->smooth.width - EDGE_MARGIN || y < EDGE_MARGIN ||
+      y >= level->smooth.height - EDGE_MARGIN || !passes_fast(smooth + place, job->threshold))
+    return false;
+  Corner corner = corner_at(job, tile, place, responses);
+  return mask_allows(&job->mask, (int)(corner.x + 0.5f), (int)(corner.y + 0.5f),
+                     (int)(SUPPORT_RADIUS * level->scale) + 1);
+}
+
+/* Orders a tile's corners: the greater key is the stronger or, failing that, the earlier. */
+LATCH_INLINE uint64_t corner_key(int response, int place) {
+  return (uint64_t)response << 32 | (uint32_t)~place;
+}
+
+LATCH_INLINE int place_of_key(uint64_t key) {
+  return (int)~(uint32_t)key;
+}
+
+LATCH_INLINE int spread_cell(const DescribeJob *job, Corner corner) {
+  Plane frame = job->octaves[0];
+  return (int)corner.y * SPREAD_ROWS / frame.height * SPREAD_COLUMNS +
+         (int)corner.x * SPREAD_COLUMNS / frame.width;
+}
+
+/* Along one axis, the tile that would list a corner at this position of the level. */
+LATCH_INLINE int tile_holding(float position, int tile_size, int tile_count) {
+  return clamp_int(((int)position - TILE_HALO) / tile_size, 0, tile_count - 1);
+}
+
+/* Whether a level has a corner within `radius` of this one, with a response above `response`. */
+LATCH_INLINE bool has_stronger_twin(const DescribeJob *job, const Level *level, Corner corner,
+                                    float radius, int response) {
+  float x = (corner.x + 0.5f) / level->scale, y = (corner.y + 0.5f) / level->scale;
+  float reach = radius / level->scale + 1; /* a corner lies up to a pixel from its peak */
+  int left = tile_holding(x - reach, TILE_WIDTH, level->tile_columns);
+  int right = tile_holding(x + reach, TILE_WIDTH, level->tile_columns);
+  int top = tile_holding(y - reach, TILE_HEIGHT, level->tile_rows);
+  int bottom = tile_holding(y + reach, TILE_HEIGHT, level->tile_rows);
+  bool found = false;
+  for (int row = top; row <= bottom; row++)
+    for (int column = left; column <= right; column++) {
+      int tile = level->first_tile + row * level->tile_columns + column;
+      const Corner *others = job->corners + (size_t)tile * TILE_CORNERS;
+      for (int i = 0, count = job->corner_counts[tile]; i < count; i++) {
+        float apart_x = others[i].x - corner.x, apart_y = others[i].y - corner.y;
+        found |= (others[i].response > response) &
+                 (apart_x * apart_x + apart_y * apart_y < radius * radius);
+      }
+    }
+  return found;
+}
+
+/* A corner gives way to a stronger twin on the next coarser level, or to a much stronger one on the
+ * next finer. Where its scale is in doubt both stay, and another view may match either. */
+LATCH_INLINE bool gives_way(const DescribeJob *job, int level, Corner corner) {
+  const float twin_radius = 1.25f; /* in pixels of the coarser level */
+  const Level *own = &job->levels[level];
+  if (level + 1 < job->level_count &&
+      has_stronger_twin(job, own + 1, corner, twin_radius * own[1].scale, corner.response))
+    return true;
+  return level > 0 && has_stronger_twin(job, own - 1, corner, twin_radius * own->scale,
+                                        corner.response + corner.response / 3);
+}
+
+/* Close to RATING_PER_DOUBLING * log2(value), for a positive value. */
+LATCH_INLINE int rating_of(uint32_t value) {
+  int zeros = leading_zeros(value);
+  return (31 - zeros) * RATING_PER_DOUBLING + (int)(value << zeros >> 26 & 31);
+}
+
+/* What a corner competes with, from 1 up to RATINGS, or 0 if it gives way. To spread the keypoints,
+ * its response counts for less with each stronger one in its tile, and for more if it is the
+ * strongest of its cell of the frame. */
+LATCH_INLINE int rate_corner(const DescribeJob *job, int level, int tile, int rank) {
+  enum {
+    CELL_BONUS = 4 * RATING_PER_DOUBLING,
+    FAINTEST = 4 * RATING_PER_DOUBLING
+  };
+  if (rank >= job->corner_counts[tile])
+    return 0;
+  Corner corner = job->corners[(size_t)tile * TILE_CORNERS + rank];
+  if (gives_way(job, level, corner))
+    return 0;
+  int rating = rating_of(corner.response) - rating_of(rank + 1) / 2 - FAINTEST;
+  if (corner.response == job->tallies[level].cell_best[spread_cell(job, corner)])
+    rating += CELL_BONUS;
+  return max_int(rating, 1);
+}
+
+/* Divides the budget by the levels' shares. What a level cannot use goes to the others. */
+LATCH_INLINE void divide_budget(const DescribeJob *job, const int *rated, int *quotas) {
+  int left = job->features.capacity, shares = 0;
+  for (int i = 0; i < job->level_count; i++)
+    shares += job->levels[i].share;
+  for (int i = 0; i < job->level_count; i++) {
+    quotas[i] = min_int(rated[i], divide_up(left * job->levels[i].share, shares));
+    left -= quotas[i];
+    shares -= job->levels[i].share;
+  }
+  for (int i = 0; i < job->level_count; i++) {
+    int more = min_int(rated[i] - quotas[i], left);
+    quotas[i] += more;
+    left -= more;
+  }
+}
+
+/* A level keeps all corners above a rating, and some of those that have exactly that. */
+typedef struct {
+  int rating;
+  int tied, tied_kept;
+} Cutoff;
+
+/* How many of the first `count` tied corners are kept. They are taken at even intervals, so that a
+ * regular pattern keeps corners all over the frame. */
+LATCH_INLINE int kept_among_tied(Cutoff cutoff, int count) {
+  return count > 0 ? (int)((int64_t)count * cutoff.tied_kept / cutoff.tied) : 0;
+}
+
+/* Says whether the next corner in order is kept, and counts the tied ones. */
+LATCH_INLINE bool is_kept(Cutoff cutoff, int rating, int *tied_before) {
+  if (rating != cutoff.rating)
+    return rating > cutoff.rating;
+  int before = (*tied_before)++;
+  return kept_among_tied(cutoff, before + 1) > kept_among_tied(cutoff, before);
+}
+
+/* Its angle is still to be measured. The response is the determinant, in grey levels. */
+LATCH_INLINE LatchKeypoint keypoint_of(const Level *level, Corner corner) {
+  float response = (float)corner.response * (1.0f / (16 * SMOOTH_ONE * SMOOTH_ONE));
+  LatchKeypoint keypoint = {corner.x, corner.y, WINDOW_PIXELS * level->scale, -1, response, 0};
+  return keypoint;
+}
