@@ -41,7 +41,7 @@ endif
 
 latch_library = shared_library('latch',
   link_whole: layers,
-  dependencies: [dependency('threads'), dependency('dl'), math_dep],
+  dependencies: [dependency('threads'), cc.find_library('dl', required: false), math_dep],
   version: meson.project_version(),
   install: true,
 )

@@ -6,10 +6,6 @@
 
 #include <latch/describe.h>
 
-enum {
-  LATCH_ARRANGEMENT_ID_BYTES = 17
-};
-
 struct LatchFeatures {
   atomic_int references;
   LatchFrameInfo info;
