@@ -91,6 +91,15 @@ LATCH_INLINE uint32_t pick_total(const StereoJob *job, int x, int y) {
   return pick_winner(job, widened, x);
 }
 
+/* The next row is too far away for the processor to foresee. */
+LATCH_INLINE void prefetch_pixel(const StereoJob *job, int x, int y) {
+  const int cache_line = 64;
+  for (int d = 0; d < job->stride; d += cache_line) {
+    __builtin_prefetch(job->costs + volume_offset(job, x, y) + d);
+    __builtin_prefetch(job->totals + volume_offset(job, x, y) + d);
+  }
+}
+
 /* Down and then up, which completes the totals. */
 LATCH_INLINE void walk_columns(const StereoJob *job, int group) {
   int first = group * COLUMN_GROUP, count = min_int(COLUMN_GROUP, job->width - first);
@@ -100,8 +109,11 @@ LATCH_INLINE void walk_columns(const StereoJob *job, int group) {
       start_path(&paths[i], job->stride);
     for (int step = 0; step < job->height; step++) {
       int y = upwards ? job->height - 1 - step : step;
-      for (int i = 0; i < count; i++)
+      int next_y = clamp_int(upwards ? y - 1 : y + 1, 0, job->height - 1);
+      for (int i = 0; i < count; i++) {
+        prefetch_pixel(job, first + i, next_y);
         extend_path(job, &paths[i], first + i, y);
+      }
       for (int x = first; upwards && x < first + count; x++)
         row_of_32(job->winners, y)[x] = pick_total(job, x, y);
     }

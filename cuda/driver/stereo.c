@@ -32,8 +32,8 @@ enum {
 #define COLUMN_GRID(plane, rows) \
   divide_up((plane).width, STEREO_THREADS), divide_up((plane).height, rows), STEREO_THREADS
 
-#define BOTH_VIEWS_GRID(plane)              \
-  divide_up((plane).width, STEREO_THREADS), \
+#define BOTH_VIEWS_GRID(plane)                     \
+  divide_up((plane).width, STEREO_CENSUS_COLUMNS), \
       divide_up((plane).height, STEREO_CENSUS_ROWS) * STEREO_SIDES, STEREO_THREADS
 
 static int multiprocessor_shared_bytes(int capability) {

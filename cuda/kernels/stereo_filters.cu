@@ -15,66 +15,79 @@ template <class Visit> LATCH_DEVICE void for_each_pixel(Plane plane, Visit visit
       visit(x, y);
 }
 
-/* A thread's rows and the pixels around them, in registers. Those never used are never loaded. */
-struct Patch {
-  static constexpr int PITCH = 2 * CENSUS_RADIUS + 1;
-  static constexpr int HEIGHT = STEREO_CENSUS_ROWS + 2 * CENSUS_RADIUS;
-  uint8_t pixels[HEIGHT * PITCH];
+/* The census and the prefilter work from a tile of a view in shared memory. Each thread loads one
+ * of its columns; the last few only do that. Rows of blocks take the two views in turn. */
+constexpr int TILE_PITCH = STEREO_THREADS;
+constexpr int TILE_HEIGHT = STEREO_CENSUS_ROWS + 2 * CENSUS_RADIUS;
 
-  __device__ Patch(Plane view, int x, int top) {
-    LATCH_UNROLL
-    for (int row = 0; row < HEIGHT; row++) {
-      LATCH_UNROLL
-      for (int i = 0; i < PITCH; i++)
-        pixels[row * PITCH + i] =
-            view_pixel(view, x + i - CENSUS_RADIUS, top + row - CENSUS_RADIUS);
-    }
-  }
+static_assert(STEREO_CENSUS_COLUMNS + 2 * CENSUS_RADIUS == TILE_PITCH, "a column for each thread");
 
-  __device__ const uint8_t *centre(int row) const {
-    return &pixels[(row + CENSUS_RADIUS) * PITCH + CENSUS_RADIUS];
-  }
-};
-
-/* Calls visit(pixel, y) down a column. Rows of blocks take the two views in turn. */
-template <class Visit> LATCH_DEVICE void walk_patch(Plane view, int x, Visit visit) {
-  int top = blockIdx.y / STEREO_SIDES * STEREO_CENSUS_ROWS;
-  Patch patch(view, x, top);
-  LATCH_UNROLL
-  for (int row = 0; row < STEREO_CENSUS_ROWS; row++)
-    if (top + row < view.height)
-      visit(patch.centre(row), top + row);
+LATCH_DEVICE int tile_side() {
+  return blockIdx.y % STEREO_SIDES;
 }
 
-LATCH_DEVICE void store_gradient(const StereoJob &job, const uint8_t *pixel, int x, int y) {
-  row_of_16(job.gradient, y)[x] = abs(sobel_x(pixel, Patch::PITCH));
+LATCH_DEVICE int tile_top() {
+  return blockIdx.y / STEREO_SIDES * STEREO_CENSUS_ROWS;
+}
+
+/* Returns where the tile has column `left` of its top row. */
+LATCH_DEVICE const uint8_t *load_tile(Plane view, int left) {
+  __shared__ uint8_t tile[TILE_HEIGHT * TILE_PITCH];
+  int x = left + threadIdx.x - CENSUS_RADIUS, y = tile_top() - CENSUS_RADIUS;
+  const uint8_t *pixel = plane_row(view, max(y, 0)) + clamp_int(x, 0, view.width - 1);
+  LATCH_UNROLL
+  for (int row = 0; row < TILE_HEIGHT; row++, y++) {
+    tile[row * TILE_PITCH + threadIdx.x] = *pixel;
+    pixel += y >= 0 && y < view.height - 1 ? view.pitch : 0;
+  }
+  __syncthreads();
+  return &tile[CENSUS_RADIUS * TILE_PITCH + CENSUS_RADIUS];
+}
+
+/* Writes filter(pixel) to column `x` of the plane, for each pixel of the tile from `top` down. */
+template <class Value, class Filter>
+LATCH_DEVICE void filter_column(Plane plane, int x, const uint8_t *top, Filter filter) {
+  uint8_t *target = plane_row(plane, tile_top()) + x * sizeof(Value);
+  int rows = plane.height - tile_top();
+  LATCH_UNROLL
+  for (int row = 0; row < STEREO_CENSUS_ROWS; row++, target += plane.pitch) {
+    Value value = filter(top + row * TILE_PITCH);
+    if (row < rows)
+      *reinterpret_cast<Value *>(target) = value;
+  }
+}
+
+LATCH_DEVICE void store_gradients(const StereoJob &job, int x, const uint8_t *top) {
+  filter_column<uint16_t>(job.gradient, x, top,
+                          [](const uint8_t *pixel) { return abs(sobel_x(pixel, TILE_PITCH)); });
 }
 
 LATCH_KERNEL(latch_stereo_prefilter, StereoJob, STEREO_THREADS) {
-  int side = blockIdx.y % STEREO_SIDES, x = thread_column();
-  if (x >= job.width)
+  int side = tile_side(), left = blockIdx.x * STEREO_CENSUS_COLUMNS, x = left + threadIdx.x;
+  const uint8_t *top = load_tile(job.views[side], left) + threadIdx.x;
+  if (threadIdx.x >= STEREO_CENSUS_COLUMNS || x >= job.width)
     return;
-  walk_patch(job.views[side], x, [&](const uint8_t *pixel, int y) {
-    plane_row(job.matched[side], y)[x] = prefiltered(pixel, Patch::PITCH);
-    if (side == STEREO_LEFT && job.min_texture)
-      store_gradient(job, pixel, x, y);
-  });
+  filter_column<uint8_t>(job.matched[side], x, top,
+                         [](const uint8_t *pixel) { return prefiltered(pixel, TILE_PITCH); });
+  if (side == STEREO_LEFT && job.min_texture)
+    store_gradients(job, x, top);
 }
 
 /* Also clears the claims, and measures the gradient if no prefilter has. */
 LATCH_KERNEL(latch_stereo_census, StereoJob, STEREO_THREADS) {
-  int side = blockIdx.y % STEREO_SIDES, column = thread_column();
-  if (column >= job.census[side].width)
-    return;
+  int side = tile_side(), first = blockIdx.x * STEREO_CENSUS_COLUMNS, column = first + threadIdx.x;
+  int left = clamp_int(first - census_margin(&job), 0, job.width - 1);
   int x = clamp_int(column - census_margin(&job), 0, job.width - 1);
-  bool is_left_pixel = side == STEREO_LEFT && x == column - census_margin(&job);
-  walk_patch(job.matched[side], x, [&](const uint8_t *pixel, int y) {
-    row_of_16(job.census[side], y)[column] = census_of(pixel, Patch::PITCH);
-    if (is_left_pixel)
-      row_of_32(job.claims, y)[x] = UINT32_MAX;
-    if (is_left_pixel && job.min_texture && !job.prefilter)
-      store_gradient(job, pixel, x, y);
-  });
+  const uint8_t *top = load_tile(job.matched[side], left) + (x - left);
+  if (threadIdx.x >= STEREO_CENSUS_COLUMNS || column >= job.census[side].width)
+    return;
+  filter_column<uint16_t>(job.census[side], column, top,
+                          [](const uint8_t *pixel) { return census_of(pixel, TILE_PITCH); });
+  if (side != STEREO_LEFT || x != column - census_margin(&job))
+    return;
+  filter_column<uint32_t>(job.claims, x, top, [](const uint8_t *) { return UINT32_MAX; });
+  if (job.min_texture && !job.prefilter)
+    store_gradients(job, x, top);
 }
 
 /* All a thread's pixels are read before any is written, so that their loads overlap. */

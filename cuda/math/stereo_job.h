@@ -22,11 +22,12 @@ enum {
 
   /* How the kernels divide their work. */
   STEREO_THREADS = 128,
-  STEREO_PIXEL_ROWS = 4,    /* for each thread of a kernel that treats pixels one by one */
-  STEREO_CENSUS_ROWS = 8,   /* for each thread */
-  STEREO_TEXTURE_ROWS = 16, /* for each block */
-  STEREO_STRIP = 32,        /* columns for each warp of the block matcher */
-  STEREO_CENSUS_LOAD = 8,   /* census values that it loads at once */
+  STEREO_PIXEL_ROWS = 4,       /* for each thread of a kernel that treats pixels one by one */
+  STEREO_CENSUS_COLUMNS = 124, /* for each block */
+  STEREO_CENSUS_ROWS = 16,     /* for each block */
+  STEREO_TEXTURE_ROWS = 16,    /* for each block */
+  STEREO_STRIP = 32,           /* columns for each warp of the block matcher */
+  STEREO_CENSUS_LOAD = 8,      /* census values that it loads at once */
 };
 
 typedef struct StereoJob {

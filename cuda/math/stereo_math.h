@@ -37,6 +37,22 @@ LATCH_INLINE uint8_t prefiltered(const uint8_t *at, int pitch) {
   return clamp_int(sobel_x(at, pitch) + 128, 0, 255);
 }
 
+/* A GPU shifts the sign of a difference in with one instruction; a CPU compares vectors of bytes.
+ */
+#ifdef __CUDA_ARCH__
+typedef uint32_t CensusHalf;
+#else
+typedef uint8_t CensusHalf;
+#endif
+
+LATCH_INLINE CensusHalf append_is_darker(CensusHalf bits, uint8_t pixel, uint8_t other) {
+#ifdef __CUDA_ARCH__
+  return __funnelshift_l(pixel - other, bits, 1);
+#else
+  return bits << 1 | (pixel < other);
+#endif
+}
+
 /* Eight bits compare opposite pixels on the border of the 5x5 square, and so do not hang on the
  * noise of its centre. Eight compare the centre with that border's corners and midpoints. */
 LATCH_INLINE uint16_t census_of(const uint8_t *at, int pitch) {
@@ -44,11 +60,11 @@ LATCH_INLINE uint16_t census_of(const uint8_t *at, int pitch) {
                            -2 * pitch + 2, -pitch - 2,     -pitch + 2, -2};
   const int around[8] = {-2 * pitch - 2, -2 * pitch, -2 * pitch + 2, -2, 2,
                          2 * pitch - 2,  2 * pitch,  2 * pitch + 2};
-  uint8_t high = 0, low = 0;
+  CensusHalf high = 0, low = 0;
   LATCH_UNROLL
   for (int i = 0; i < 8; i++) {
-    high |= at[opposite[i]] < at[-opposite[i]] ? 1 << i : 0;
-    low |= at[around[i]] < at[0] ? 1 << i : 0;
+    high = append_is_darker(high, at[opposite[i]], at[-opposite[i]]);
+    low = append_is_darker(low, at[around[i]], at[0]);
   }
   return high << 8 | low;
 }

@@ -6,7 +6,21 @@
 enum {
   NIBBLES = CENSUS_BITS / 4,
   VECTOR_BYTES = 32,
+  MIRROR_STEP = 8,
 };
+
+typedef uint8_t NibbleRow[MAX_TILE_COLUMNS + LATCH_MAX_DISPARITIES];
+
+/* Spreads MIRROR_STEP census values, last first, over the rows from `position` on. */
+LATCH_AVX2 static void mirror_nibbles(const uint16_t *census, NibbleRow *rows, int position) {
+  const __m128i low_then_high = _mm_setr_epi8(14, 12, 10, 8, 6, 4, 2, 0, 15, 13, 11, 9, 7, 5, 3, 1);
+  __m128i bytes = _mm_shuffle_epi8(_mm_loadu_si128((const __m128i *)census), low_then_high);
+  for (int half = 0; half < 2; half++) {
+    __m128i nibbles = _mm_srli_epi16(bytes, 4 * half) & _mm_set1_epi8(0xf);
+    _mm_storeu_si64(&rows[half][position], nibbles);
+    _mm_storeu_si64(&rows[2 + half][position], _mm_unpackhi_epi64(nibbles, nibbles));
+  }
+}
 
 /* A shuffle looks up 32 nibbles at once, in a table of their distances from the left pixel's. The
  * right view is split into nibbles beforehand, and mirrored so that it runs with the disparity. */
@@ -18,10 +32,11 @@ LATCH_AVX2 static void find_distances(const uint16_t *restrict left, const uint1
   for (int value = 0; value < 16; value++)
     distances[value] = _mm_shuffle_epi8(bit_counts, values ^ _mm_set1_epi8((char)value));
 
-  uint8_t mirrored[NIBBLES][MAX_TILE_COLUMNS + LATCH_MAX_DISPARITIES];
-  for (int i = 0; i < count + stride; i++)
-    for (int nibble = 0; nibble < NIBBLES; nibble++)
-      mirrored[nibble][i] = right[count - 1 - i] >> 4 * nibble & 0xf;
+  NibbleRow mirrored[NIBBLES];
+  for (int i = 0; i < count + stride - 1; i += MIRROR_STEP) {
+    int from = min_int(i, count + stride - 1 - MIRROR_STEP); /* the last step overlaps */
+    mirror_nibbles(right + count - from - MIRROR_STEP, mirrored, from);
+  }
 
   for (int x = 0; x < count; x++) {
     __m256i tables[NIBBLES];
