@@ -45,6 +45,9 @@ extern const Estimator latch_similarity_estimator, latch_homography_estimator,
 /* The `measure` of every model that maps a point to a point. */
 void latch_measure_transfer(const Model *model, const Pairs *pairs, float *errors);
 
+/* A plane's homography allows two poses. Gives the other one, up to the sign of its translation. */
+Model latch_pose_twin(const Model *pose, Matrix homography);
+
 /* The essential matrices that five pairs allow. Returns their number. */
 int latch_solve_five_point(const Pair sample[5], Matrix essentials[MAX_SOLUTIONS]);
 

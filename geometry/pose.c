@@ -46,9 +46,17 @@ static Matrix axes_of(Vector a, Vector b) {
   return matrix_from_rows(middle, normal, vector_cross(middle, normal));
 }
 
+static Matrix rotation_between(Pair a, Pair b) {
+  return matrix_multiply(matrix_transpose(axes_of(a.here, b.here)), axes_of(a.there, b.there));
+}
+
+static Vector any_normal_to(Vector unit) {
+  return vector_unit(
+      vector_cross(unit, fabs(unit.x) < 0.5 ? (Vector){1, 0, 0} : (Vector){0, 1, 0}));
+}
+
 static int solve_rotation(const Pair *sample, Model *models) {
-  *models = (Model){matrix_multiply(matrix_transpose(axes_of(sample[0].here, sample[1].here)),
-                                    axes_of(sample[0].there, sample[1].there))};
+  *models = (Model){rotation_between(sample[0], sample[1])};
   return isfinite(models->matrix.m[0]) != 0;
 }
 
@@ -159,9 +167,7 @@ static void measure_pose(const Model *model, const Pairs *pairs, float *errors) 
 /* A Gauss-Newton step on Sampson's error, which turns the camera and tilts its direction. */
 static bool improve_pose(Model *model, const Pairs *p, const float *weights) {
   Vector t = model->translation;
-  Vector side =
-      vector_unit(vector_cross(t, fabs(t.x) < 0.5 ? (Vector){1, 0, 0} : (Vector){0, 1, 0}));
-  Vector up = vector_cross(t, side);
+  Vector side = any_normal_to(t), up = vector_cross(t, side);
   Poses pose = poses_of(model);
   NormalEquations sums = {0};
   for (int i = 0; i < p->count; i += LANES) {
@@ -190,6 +196,22 @@ static bool improve_pose(Model *model, const Pairs *p, const float *weights) {
   model->matrix = turned_by(model->matrix, step);
   model->translation = vector_unit(vector_add(vector_add(t, step[3], side), step[4], up));
   return true;
+}
+
+/* Once scaled, H = R + t n^T, and so H^T H - I = n m^T + m n^T with m = R^T t + n / 2. The twin has
+ * m for its plane's normal, and turns whatever is at right angles to m just as H does. */
+Model latch_pose_twin(const Model *pose, Matrix homography) {
+  Matrix rotation = pose->matrix, across = matrix_cross(pose->translation);
+  Matrix essential = matrix_multiply(across, rotation);
+  Matrix h =
+      matrix_scale(homography, matrix_dot(essential, essential) /
+                                   matrix_dot(essential, matrix_multiply(across, homography)));
+  Vector n = matrix_apply(matrix_transpose(matrix_add(h, -1, rotation)), pose->translation);
+  Vector m =
+      vector_unit(vector_add(matrix_apply(matrix_transpose(rotation), pose->translation), 0.5, n));
+  Vector a = any_normal_to(m), b = vector_cross(m, a);
+  Matrix turn = rotation_between((Pair){a, matrix_apply(h, a)}, (Pair){b, matrix_apply(h, b)});
+  return (Model){turn, vector_unit(matrix_apply(matrix_add(h, -1, turn), m))};
 }
 
 const Estimator latch_rotation_estimator = {

@@ -11,12 +11,13 @@ typedef struct {
   double noise;   /* pixels */
   double barrel;  /* the lens's -k1 */
   double distant; /* the share of points at infinity */
+  bool is_flat;
   int right, wrong;
 } Trial;
 
 typedef struct {
   double rotation, direction; /* the worst errors, in degrees */
-  int pure_rotations;
+  int pure_rotations, unfound;
 } Outcome;
 
 static LatchPose random_pose(double turn) {
@@ -36,6 +37,8 @@ static void add_point(Scene *scene, const Trial *trial, const LatchPose *pose) {
   LatchPoint seen[2] = {anywhere()};
   double nearness = check_random_unit() < trial->distant ? 0 : 1 / (4 + 16 * check_random_unit());
   double ray[] = {(seen[0].x - 640) / 800, (seen[0].y - 360) / 800, 1}, moved[3];
+  if (trial->is_flat)
+    nearness = (1 + 0.4 * ray[0] - 0.3 * ray[1]) / 8;
   for (int row = 0; row < 3; row++) {
     moved[row] = nearness * trial->step * pose->translation[row];
     for (int column = 0; column < 3; column++)
@@ -68,9 +71,13 @@ static Outcome run(Trial trial) {
 
     LatchGeometry *geometry = scene_fit(&scene);
     const LatchPose *pose = latch_geometry_pose(geometry);
-    CHECK(pose && !latch_geometry_homography(geometry));
-    worst.rotation = fmax(worst.rotation, angle_between(pose->rotation, truth.rotation, 9));
-    worst.direction = fmax(worst.direction, angle_between(pose->translation, truth.translation, 3));
+    CHECK(!latch_geometry_homography(geometry));
+    if (pose) {
+      worst.rotation = fmax(worst.rotation, angle_between(pose->rotation, truth.rotation, 9));
+      worst.direction =
+          fmax(worst.direction, angle_between(pose->translation, truth.translation, 3));
+    }
+    worst.unfound += !pose;
     worst.pure_rotations += latch_geometry_is_pure_rotation(geometry);
     latch_geometry_unref(geometry);
   }
@@ -80,7 +87,7 @@ static Outcome run(Trial trial) {
 
 static void expect_travel(Trial trial, double rotation, double direction) {
   Outcome worst = run(trial);
-  CHECK_EQUAL(worst.pure_rotations, 0);
+  CHECK_EQUAL(worst.pure_rotations + worst.unfound, 0);
   CHECK_NEAR(worst.rotation, 0, rotation);
   CHECK_NEAR(worst.direction, 0, direction);
 }
@@ -112,6 +119,13 @@ TEST(a_small_step_keeps_its_sign) {
 TEST(a_distant_background_does_not_hide_travel) {
   expect_travel((Trial){.step = 0.5, .turn = 0.05, .noise = 0.2, .distant = 0.6, .right = 400},
                 0.05, 1.5);
+}
+
+TEST(a_flat_scene_gives_the_right_pose_or_none) {
+  Outcome worst =
+      run((Trial){.step = 0.5, .turn = 0.05, .noise = 0.2, .is_flat = true, .right = 400});
+  CHECK(worst.unfound > 0 && worst.unfound < TRIALS);
+  CHECK_NEAR(worst.direction, 0, 12);
 }
 
 TEST(a_turn_on_the_spot_has_no_direction) {
