@@ -1,0 +1,107 @@
+#include "cpu.h"
+#include "rescale_row.h"
+
+enum {
+  BAND_WIDTHS = 1 << 18, /* a thread takes rows whose widths add up to about this */
+  LARGEST_BLENDED_UNIT = 4,
+};
+
+typedef struct {
+  void (*do_row)(const void *job, int y);
+  const void *job;
+  int rows_per_band, height;
+} Bands;
+
+static void do_band(const void *context, int band, int worker) {
+  const Bands *bands = context;
+  int first = band * bands->rows_per_band;
+  int count = min_int(bands->rows_per_band, bands->height - first);
+  for (int y = first; y < first + count; y++)
+    bands->do_row(bands->job, y);
+}
+
+static void for_each_row(LatchWorkers *workers, Plane plane, void (*do_row)(const void *, int),
+                         const void *job) {
+  Bands bands = {do_row, job, max_int(BAND_WIDTHS / plane.width, 1), plane.height};
+  latch_workers_run(workers, (plane.height - 1) / bands.rows_per_band + 1, do_band, &bands);
+}
+
+/* Small units are blended without a branch, which a noisy mask would mispredict. */
+LATCH_INLINE void copy_units(const uint8_t *source, const uint8_t *mask, uint8_t *target, int bytes,
+                             int unit) {
+  for (int x = 0; x < bytes / unit; x++, source += unit, target += unit) {
+    uint8_t take = mask[x] ? UINT8_MAX : 0;
+    if (unit <= LARGEST_BLENDED_UNIT)
+      for (int i = 0; i < unit; i++)
+        target[i] = (source[i] & take) | (target[i] & ~take);
+    else if (take)
+      memmove(target, source, unit);
+  }
+}
+
+static void copy_masked(const uint8_t *source, const uint8_t *mask, uint8_t *target, int bytes,
+                        int unit) {
+  if (unit == 1)
+    copy_units(source, mask, target, bytes, 1);
+  else if (unit == 2)
+    copy_units(source, mask, target, bytes, 2);
+  else if (unit == 3)
+    copy_units(source, mask, target, bytes, 3);
+  else if (unit == 4)
+    copy_units(source, mask, target, bytes, 4);
+  else
+    copy_units(source, mask, target, bytes, unit);
+}
+
+static void assign_piece(const AssignJob *job, const uint8_t *source, int y, int first, int bytes) {
+  uint8_t *target = plane_row(job->target, y) + first;
+  if (job->mask.data)
+    copy_masked(source, plane_row(job->mask, y) + first / job->unit_bytes, target, bytes,
+                job->unit_bytes);
+  else
+    memmove(target, source, bytes);
+}
+
+static void copy_row(const void *context, int y) {
+  const AssignJob *job = context;
+  assign_piece(job, plane_row(job->source, y), y, 0, job->target.width);
+}
+
+typedef struct {
+  const AssignJob *job;
+  uint8_t pixels[32 * PATTERN_BYTES];
+} Fill;
+
+static void fill_row(const void *context, int y) {
+  const Fill *fill = context;
+  int width = fill->job->target.width;
+  for (int first = 0, bytes = 0; first < width; first += bytes) {
+    bytes = min_int(sizeof fill->pixels, width - first);
+    assign_piece(fill->job, fill->pixels, y, first, bytes);
+  }
+}
+
+void latch_cpu_assign(LatchWorkers *workers, const AssignJob *job) {
+  if (job->source.data) {
+    for_each_row(workers, job->target, copy_row, job);
+    return;
+  }
+  Fill fill = {job};
+  for (size_t i = 0; i < sizeof fill.pixels; i += PATTERN_BYTES)
+    memcpy(fill.pixels + i, job->pattern, PATTERN_BYTES);
+  for_each_row(workers, job->target, fill_row, &fill);
+}
+
+static void rescale_any_row(const void *job, int y) {
+#ifdef __x86_64__
+  if (latch_cpu_has_avx2() && __builtin_cpu_supports("fma")) {
+    latch_rescale_row_avx2(job, y);
+    return;
+  }
+#endif
+  rescale_row(job, y);
+}
+
+void latch_cpu_rescale(LatchWorkers *workers, const RescaleJob *job) {
+  for_each_row(workers, job->target, rescale_any_row, job);
+}

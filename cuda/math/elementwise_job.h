@@ -1,0 +1,47 @@
+#pragma once
+
+#include "portable.h"
+
+/* The values of LatchDepth, for code that cannot see the public headers. */
+typedef enum {
+  DEPTH_U8,
+  DEPTH_S8,
+  DEPTH_U16,
+  DEPTH_S16,
+  DEPTH_S32,
+  DEPTH_F32,
+  DEPTH_F64,
+} Depth;
+
+enum {
+  ELEMENTWISE_THREADS = 256,
+  CHUNK_BYTES = 16, /* the most that a GPU thread moves at once */
+  CHUNKS_PER_LANE = 4,
+  SPAN_BYTES = 32 * CHUNKS_PER_LANE * CHUNK_BYTES, /* the piece of a row that one warp takes */
+  PATTERN_BYTES = 96, /* a multiple of the size of every kind of pixel */
+};
+
+/* Writes the source's bytes, or failing that the pattern's, wherever the mask is not 0. */
+typedef struct AssignJob {
+  Plane source, mask; /* either may have no data */
+  Plane target;       /* its width counts bytes */
+  int unit_bytes;     /* how much of the target one mask value governs */
+  int pixel_bytes;
+  uint32_t pattern[PATTERN_BYTES / 4]; /* one pixel, repeated */
+} AssignJob;
+
+/* The planes' widths count values, not pixels. */
+typedef struct RescaleJob {
+  Plane source, target;
+  Depth source_depth, target_depth;
+  double scale, offset;
+} RescaleJob;
+
+LATCH_INLINE bool rescales_in_double(Depth source, Depth target) {
+  return source == DEPTH_F64 || target == DEPTH_F64 || (source == DEPTH_S32 && target == DEPTH_S32);
+}
+
+/* Safe for any positive width. */
+LATCH_INLINE unsigned spans_per_row(Plane plane, int span_width) {
+  return (unsigned)(plane.width - 1) / span_width + 1;
+}
