@@ -101,5 +101,6 @@ LatchStatus latch_matches_get_pointers(LatchStream *stream, LatchMatches *matche
 
 bool latch_features_continue(const LatchFeatures *before, const LatchFeatures *next) {
   return before->info.width == next->info.width && before->info.height == next->info.height &&
-         latch_features_device(before) == latch_features_device(next);
+         latch_features_device(before) == latch_features_device(next) &&
+         strcmp(before->arrangement_id, next->arrangement_id) == 0;
 }

@@ -33,5 +33,5 @@ static inline SearchSide latch_search_side(const LatchFeatures *features) {
 LatchStatus latch_search(LatchStream *stream, SearchSide here, SearchSide there, bool both_ways,
                          float radius, SearchJob *job, LatchStorage **results);
 
-/* Whether a history that ends in `before` goes on with `next`: one size, on one device. */
+/* Whether a history that ends in `before` goes on with `next`: one size, device and arrangement. */
 bool latch_features_continue(const LatchFeatures *before, const LatchFeatures *next);

@@ -96,7 +96,8 @@ LATCH_API void latch_matcher_set_reference(LatchMatcher *matcher, LatchFeatures 
 /* Makes the frame last pushed the keyframe. */
 LATCH_API void latch_matcher_renew_keyframe(LatchMatcher *matcher);
 
-/* Forgets every frame, as a change of frame size or of device does. The reference stays. */
+/* Forgets every frame, as a change of frame size, device or arrangement does. The reference stays.
+ */
 LATCH_API void latch_matcher_reset(LatchMatcher *matcher);
 
 /* Matches the next frame. */

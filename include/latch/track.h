@@ -33,7 +33,7 @@ LATCH_API LatchStatus latch_tracker_configure(LatchTracker *tracker,
                                               const LatchTrackerSettings *settings);
 LATCH_API void latch_tracker_free(LatchTracker *tracker);
 
-/* Ends every track, as a change of frame size or of device does. */
+/* Ends every track, as a change of frame size, device or arrangement does. */
 LATCH_API void latch_tracker_reset(LatchTracker *tracker);
 
 /* Follows the tracks into the next frame. `grey` is its picture, with one 8-bit channel and on the

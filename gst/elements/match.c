@@ -1,0 +1,271 @@
+/* cudamatch: matches each frame's keypoints with an earlier frame's or a photograph's. */
+#include "base/photograph.h"
+#include "base/transform.h"
+#include "elements.h"
+#include "match_filters.h"
+
+enum {
+  PROP_MODE = GST_LATCH_MATCH_FILTERS_END,
+  PROP_REFERENCE_LOCATION,
+  PROP_MEMORY,
+  PROP_KEYFRAME_INTERVAL,
+  PROP_KEYFRAME_OVERLAP,
+};
+
+G_DECLARE_FINAL_TYPE(GstLatchMatch, gst_latch_match, GST, LATCH_MATCH, GstLatchDeviceTransform)
+struct _GstLatchMatch {
+  GstLatchDeviceTransform parent;
+
+  /* Under the object lock. */
+  LatchMatchSettings settings;
+  gchar *reference_location;
+  gboolean reference_changed, keyframe_requested;
+
+  /* The streaming thread's. The matcher lasts as long as the element, so no id comes twice. */
+  LatchMatcher *matcher;
+  gchar *described_for; /* the kind of frame that the matcher's reference suits; NULL for none */
+};
+G_DEFINE_TYPE(GstLatchMatch, gst_latch_match, GST_TYPE_LATCH_DEVICE_TRANSFORM)
+
+static GType register_mode_type(void) {
+  static const GEnumValue modes[] = {
+      {LATCH_MATCH_PREVIOUS, "The frame before", "previous"},
+      {LATCH_MATCH_KEYFRAME, "The first frame, until it is renewed", "keyframe"},
+      {LATCH_MATCH_REFERENCE, "The photograph in reference-location", "reference"},
+      {0},
+  };
+  return g_enum_register_static("GstLatchMatchMode", modes);
+}
+
+static LatchStatus describe_photograph(GstLatchWorker *worker, const GstLatchPhotograph *photograph,
+                                       const LatchFeatures *like, LatchFeatures **features) {
+  LatchShape shape = {photograph->width, photograph->height, LATCH_U8, 1};
+  LatchMask mask = gst_latch_photograph_alpha_mask(photograph);
+  LatchMatrix *grey;
+  LatchStatus status = latch_matrix_new(worker->device, LATCH_MEMORY_DEVICE, shape, &grey);
+  if (status == LATCH_OK)
+    status = latch_matrix_upload(worker->stream, photograph->grey, photograph->width, grey);
+  if (status == LATCH_OK)
+    status = latch_describe_reference(worker->stream, like, grey, &mask, features);
+  latch_matrix_unref(grey);
+  return status;
+}
+
+static gboolean load_reference(GstLatchMatch *self, const char *path, const LatchFeatures *like) {
+  GstLatchWorker *worker = gst_latch_transform_get_worker(self);
+  if (!path)
+    return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS,
+                          "mode=reference has nothing to match against: set reference-location to "
+                          "a PNG or JPEG file");
+  g_autoptr(GstLatchPhotograph) photograph = gst_latch_photograph_load(worker, "reference", path);
+  LatchFeatures *reference = NULL;
+  const LatchKeypoint *keypoints;
+  int count = 0;
+  gboolean ok =
+      photograph &&
+      gst_latch_worker_check(worker, describe_photograph(worker, photograph, like, &reference)) &&
+      gst_latch_worker_check(worker, latch_features_get_keypoints(reference, &keypoints, &count));
+  if (ok && count == 0)
+    ok = GST_LATCH_FAIL(worker, RESOURCE, SETTINGS,
+                        "the reference %s has no keypoints, because it is blank or too small: use "
+                        "a sharp photograph of something with texture",
+                        path);
+  if (ok)
+    latch_matcher_set_reference(self->matcher, reference);
+  latch_features_unref(reference);
+  return ok;
+}
+
+/* How a reference is described depends on the frames, so it is read again if they change. */
+static gboolean update_reference(GstLatchMatch *self, const char *path, const LatchFeatures *like) {
+  LatchFrameInfo info = latch_features_info(like);
+  g_autofree gchar *kind =
+      g_strdup_printf("%dx%d %s", info.width, info.height, latch_features_arrangement_id(like));
+  if (g_strcmp0(kind, self->described_for) == 0)
+    return TRUE;
+  if (!load_reference(self, path, like))
+    return FALSE;
+  g_free(self->described_for);
+  self->described_for = g_steal_pointer(&kind);
+  return TRUE;
+}
+
+static gboolean update_matcher(GstLatchMatch *self, const LatchFeatures *features) {
+  GST_OBJECT_LOCK(self);
+  LatchMatchSettings settings = self->settings;
+  g_autofree gchar *path = g_strdup(self->reference_location);
+  if (self->reference_changed)
+    g_clear_pointer(&self->described_for, g_free);
+  gboolean renews = self->keyframe_requested;
+  self->reference_changed = self->keyframe_requested = FALSE;
+  GST_OBJECT_UNLOCK(self);
+
+  if (!gst_latch_worker_check(gst_latch_transform_get_worker(self),
+                              self->matcher ? latch_matcher_configure(self->matcher, &settings)
+                                            : latch_matcher_new(&settings, &self->matcher)))
+    return FALSE;
+  if (renews)
+    latch_matcher_renew_keyframe(self->matcher);
+  return settings.mode != LATCH_MATCH_REFERENCE || update_reference(self, path, features);
+}
+
+static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
+  GstLatchMatch *self = GST_LATCH_MATCH(transform);
+  GstLatchResults *results = gst_latch_frame_get_results(frame);
+  if (!results)
+    return FALSE;
+  LatchFeatures *features = gst_latch_results_peek_features(results);
+  LatchMatches *matches;
+  if (!update_matcher(self, features) ||
+      !gst_latch_worker_check(frame->worker, latch_matcher_push(frame->worker->stream,
+                                                                self->matcher, features, &matches)))
+    return FALSE;
+  gst_latch_frame_take_results(frame, gst_latch_results_with_matches(results, matches));
+  latch_matches_unref(matches);
+  return TRUE;
+}
+
+static void reset(GstLatchTransform *transform) {
+  GstLatchMatch *self = GST_LATCH_MATCH(transform);
+  if (self->matcher)
+    latch_matcher_reset(self->matcher);
+}
+
+static gboolean stop(GstBaseTransform *base) {
+  GstLatchMatch *self = GST_LATCH_MATCH(base);
+  if (self->matcher)
+    latch_matcher_set_reference(self->matcher, NULL);
+  g_clear_pointer(&self->described_for, g_free);
+  return GST_BASE_TRANSFORM_CLASS(gst_latch_match_parent_class)->stop(base);
+}
+
+static void renew_keyframe(GstLatchMatch *self) {
+  GST_OBJECT_LOCK(self);
+  self->keyframe_requested = TRUE;
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void set_reference_location(GstLatchMatch *self, const char *path) {
+  g_free(self->reference_location);
+  self->reference_location = path && *path ? g_strdup(path) : NULL;
+  self->reference_changed = TRUE;
+  if (self->reference_location)
+    self->settings.mode = LATCH_MATCH_REFERENCE;
+  else if (self->settings.mode == LATCH_MATCH_REFERENCE)
+    self->settings.mode = LATCH_MATCH_PREVIOUS;
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  GstLatchMatch *self = GST_LATCH_MATCH(object);
+  GST_OBJECT_LOCK(self);
+  switch (id) {
+  case PROP_MODE:
+    self->settings.mode = g_value_get_enum(value);
+    break;
+  case PROP_REFERENCE_LOCATION:
+    set_reference_location(self, g_value_get_string(value));
+    break;
+  case PROP_MEMORY:
+    self->settings.memory = g_value_get_int(value);
+    break;
+  case PROP_KEYFRAME_INTERVAL:
+    self->settings.keyframe_interval = g_value_get_int(value);
+    break;
+  case PROP_KEYFRAME_OVERLAP:
+    self->settings.keyframe_overlap = g_value_get_float(value);
+    break;
+  default:
+    gst_latch_match_filters_set(&self->settings, id, value);
+  }
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GstLatchMatch *self = GST_LATCH_MATCH(object);
+  GST_OBJECT_LOCK(self);
+  switch (id) {
+  case PROP_MODE:
+    g_value_set_enum(value, self->settings.mode);
+    break;
+  case PROP_REFERENCE_LOCATION:
+    g_value_set_string(value, self->reference_location);
+    break;
+  case PROP_MEMORY:
+    g_value_set_int(value, self->settings.memory);
+    break;
+  case PROP_KEYFRAME_INTERVAL:
+    g_value_set_int(value, self->settings.keyframe_interval);
+    break;
+  case PROP_KEYFRAME_OVERLAP:
+    g_value_set_float(value, self->settings.keyframe_overlap);
+    break;
+  default:
+    gst_latch_match_filters_get(&self->settings, id, value);
+  }
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void finalize(GObject *object) {
+  latch_matcher_free(GST_LATCH_MATCH(object)->matcher);
+  g_free(GST_LATCH_MATCH(object)->reference_location);
+  G_OBJECT_CLASS(gst_latch_match_parent_class)->finalize(object);
+}
+
+static void install_properties(GObjectClass *klass) {
+  GType mode_type = register_mode_type();
+  gst_type_mark_as_plugin_api(mode_type, 0);
+  gst_latch_match_filters_install(klass);
+  g_object_class_install_property(klass, PROP_MODE,
+                                  g_param_spec_enum("mode", "Mode",
+                                                    "What each frame is matched against", mode_type,
+                                                    LATCH_MATCH_PREVIOUS, GST_LATCH_PARAM_LIVE));
+  g_object_class_install_property(
+      klass, PROP_REFERENCE_LOCATION,
+      g_param_spec_string("reference-location", "Reference",
+                          "A PNG or JPEG photograph to match against; it implies mode=reference",
+                          NULL, GST_LATCH_PARAM_LIVE));
+  g_object_class_install_property(
+      klass, PROP_MEMORY,
+      g_param_spec_int("memory", "Memory",
+                       "For how many frames a track may go unmatched and keep its id, in "
+                       "mode=previous",
+                       0, LATCH_MAX_MATCHER_MEMORY, 0, GST_LATCH_PARAM_LIVE));
+  g_object_class_install_property(
+      klass, PROP_KEYFRAME_INTERVAL,
+      g_param_spec_int("keyframe-interval", "Keyframe interval",
+                       "Renews the keyframe after this many frames; 0 for never", 0, G_MAXINT, 0,
+                       GST_LATCH_PARAM_LIVE));
+  g_object_class_install_property(
+      klass, PROP_KEYFRAME_OVERLAP,
+      g_param_spec_float("keyframe-overlap", "Keyframe overlap",
+                         "Renews the keyframe when no more than this share of its keypoints "
+                         "match; 0 for never",
+                         0, 1, 0, GST_LATCH_PARAM_LIVE));
+}
+
+static void gst_latch_match_class_init(GstLatchMatchClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  install_properties(object_class);
+
+  /* An action, for any thread: the latest frame becomes the keyframe. */
+  g_signal_new_class_handler("renew-keyframe", G_TYPE_FROM_CLASS(klass),
+                             G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK(renew_keyframe), NULL,
+                             NULL, NULL, G_TYPE_NONE, 0);
+
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Keypoint matcher", "Filter/Analyzer/Video",
+      "Matches keypoints with an earlier frame or a photograph, and gives them track ids",
+      GST_LATCH_AUTHOR);
+  gst_latch_add_pad_template(klass, "sink", gst_latch_caps_new_video());
+  gst_latch_add_pad_template(klass, "src", gst_latch_caps_new_video());
+  GST_BASE_TRANSFORM_CLASS(klass)->stop = stop;
+  GST_LATCH_TRANSFORM_CLASS(klass)->process = process;
+  GST_LATCH_TRANSFORM_CLASS(klass)->reset = reset;
+}
+
+static void gst_latch_match_init(GstLatchMatch *self) {
+  self->settings = (LatchMatchSettings)LATCH_MATCH_SETTINGS_INIT;
+}
