@@ -63,7 +63,7 @@ foreach source : run_command(list_files, 'geometry/*.c', check: true).stdout().s
 endforeach
 
 if have_cuda
-  scenarios = static_library('scenarios', 'driver/common/scenarios.c', dependencies: latch_dep)
+  scenarios = static_library('scenarios', 'driver/common/scenarios.c', dependencies: support_dep)
   foreach source : run_command(list_files, 'driver/*.c', check: true).stdout().split()
     program = executable('driver-' + fs.stem(source), source,
       include_directories: standin_include, link_with: [scenarios, standin_library],

@@ -1,6 +1,11 @@
 #include "scenarios.h"
 
+#include "check.h"
+
+#include <latch/describe.h>
 #include <latch/image.h>
+#include <latch/match.h>
+#include <latch/stereo.h>
 
 /* Skips `call` once something has failed. */
 #define THEN(call) (status = status == LATCH_OK ? (call) : status)
@@ -69,8 +74,70 @@ static LatchStatus convert(LatchStream *first, LatchStream *second, uint64_t *di
   return status;
 }
 
-const Scenario scenarios[] = {{"copy", copy}, {"convert", convert}};
-const int scenario_count = sizeof scenarios / sizeof *scenarios;
+static LatchStatus stereo(LatchStream *first, LatchStream *second, uint64_t *digest) {
+  const LatchRectangle corner = {0, 0, 32, 8};
+  LatchStereoSettings settings = LATCH_STEREO_SETTINGS_INIT;
+  settings.method = LATCH_STEREO_SGM; /* which has the most scratch memory */
+  settings.disparities = LATCH_MIN_DISPARITIES;
+  LatchMatrix *picture = NULL, *left = NULL, *right = NULL, *disparity = NULL;
+  LatchStatus status = upload_picture(first, 0, &picture);
+  THEN(latch_matrix_view(picture, corner, &left));
+  THEN(latch_matrix_view(picture, (LatchRectangle){2, 0, corner.width, corner.height}, &right));
+  THEN(latch_matrix_new(latch_stream_device(first), LATCH_MEMORY_DEVICE,
+                        (LatchShape){corner.width, corner.height, LATCH_U16, 1}, &disparity));
+  THEN(latch_stereo_match(second, &settings, left, right, disparity));
+  THEN(fold_matrix(first, disparity, corner.width * sizeof(uint16_t), digest));
+  latch_matrix_unref(disparity);
+  latch_matrix_unref(right);
+  latch_matrix_unref(left);
+  latch_matrix_unref(picture);
+  return status;
+}
+
+static LatchStatus fold_matches(LatchMatches *matches, uint64_t *digest) {
+  const LatchMatch *list;
+  const uint8_t *descriptors;
+  int count;
+  LatchStatus status = latch_matches_get_list(matches, &list, &count);
+  if (status == LATCH_OK) {
+    CHECK(count > 0);
+    fold(digest, list, count * sizeof *list);
+  }
+  THEN(latch_features_get_descriptors(latch_matches_here(matches), &descriptors, &count));
+  if (status == LATCH_OK)
+    fold(digest, descriptors, count * LATCH_DESCRIPTOR_BYTES);
+  return status;
+}
+
+static LatchStatus match(LatchStream *first, LatchStream *second, uint64_t *digest) {
+  LatchDescriberSettings settings = LATCH_DESCRIBER_SETTINGS_INIT;
+  settings.max_keypoints = 8;
+  settings.levels = 2;
+  LatchDescriber *describer = NULL;
+  LatchMatcher *matcher = NULL;
+  LatchStatus status = latch_describer_new(&settings, &describer);
+  THEN(latch_matcher_new(NULL, &matcher));
+  for (int frame = 0; frame < 2; frame++) {
+    LatchMatrix *picture = NULL;
+    LatchFeatures *features = NULL;
+    LatchMatches *matches = NULL;
+    THEN(upload_picture(first, frame, &picture));
+    THEN(latch_describe(first, describer, picture, frame, &features));
+    THEN(latch_matcher_push(second, matcher, features, &matches));
+    if (frame > 0)
+      THEN(fold_matches(matches, digest));
+    latch_matches_unref(matches);
+    latch_features_unref(features);
+    latch_matrix_unref(picture);
+  }
+  latch_matcher_free(matcher);
+  latch_describer_unref(describer);
+  return status;
+}
+
+const Scenario scenarios[] = {
+    {"copy", copy}, {"convert", convert}, {"stereo", stereo}, {"match", match}};
+const int scenario_count = COUNT_OF(scenarios);
 
 LatchStatus scenario_run(const Scenario *scenario, LatchDeviceKind kind, int index,
                          uint64_t *digest) {
