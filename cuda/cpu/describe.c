@@ -127,7 +127,7 @@ LATCH_INLINE void describe_batch(const Work *work, int batch) {
     describe_one(work, index);
 }
 
-LATCH_VECTOR_TASK(describe_task, describe_batch)
+LATCH_CPU_TASK(describe_task, describe_batch)
 
 void latch_cpu_describe(LatchWorkers *workers, const DescribeJob *job) {
   static const WindowFunctions plain = {sample_c, compare_c};

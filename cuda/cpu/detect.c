@@ -156,8 +156,8 @@ LATCH_INLINE void rate(const DescribeJob *job, int index) {
     job->ratings[(size_t)index * TILE_CORNERS + rank] = rate_corner(job, level, index, rank);
 }
 
-LATCH_VECTOR_TASK(scan_task, scan)
-LATCH_VECTOR_TASK(rate_task, rate)
+LATCH_CPU_TASK(scan_task, scan)
+LATCH_CPU_TASK(rate_task, rate)
 
 static void find_best_of_cells(const DescribeJob *job) {
   for (int index = 0; index < job->tile_count; index++) {
