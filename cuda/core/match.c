@@ -2,6 +2,9 @@
 #include "match_private.h"
 #include "submit.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* The memory that a round needs only until its work is queued. */
 typedef struct {
   LatchStorage *neighbours, *missed_neighbours, *scratch;
@@ -74,10 +77,15 @@ static LatchStatus judge(LatchStream *stream, const MatchRequest *request, Match
   job->block_counts = (int32_t *)(held->scratch->data + block_counts);
   job->result = matches->arrays;
   LatchUse uses[] = {
-      {request->here->storage, LATCH_READ},  {tracks_there_storage(request), LATCH_READ},
-      {request->missed.storage, LATCH_READ}, {held->neighbours, LATCH_READ},
-      {held->missed_neighbours, LATCH_READ}, {held->scratch, LATCH_WRITE},
-      {matches->storage, LATCH_WRITE},       {matches->mirror, LATCH_WRITE},
+      {request->here->storage, LATCH_READ},
+      {request->there ? request->there->storage : NULL, LATCH_READ},
+      {tracks_there_storage(request), LATCH_READ},
+      {request->missed.storage, LATCH_READ},
+      {held->neighbours, LATCH_READ},
+      {held->missed_neighbours, LATCH_READ},
+      {held->scratch, LATCH_WRITE},
+      {matches->storage, LATCH_WRITE},
+      {matches->mirror, LATCH_WRITE},
   };
   return LATCH_SUBMIT(stream, match, job, uses);
 }
@@ -154,6 +162,25 @@ LatchStatus latch_match_run(LatchStream *stream, const MatchRequest *request,
   return status;
 }
 
+/* Replaces features by a handle to the same memory without a frame number. */
+static LatchStatus make_reference(LatchFeatures **features) {
+  LatchFeatures *numbered = *features, *reference = calloc(1, sizeof *reference);
+  if (!reference)
+    return LATCH_FAIL_HOST_MEMORY();
+  reference->references = 1;
+  reference->info = numbered->info;
+  reference->info.frame = LATCH_FRAME_REFERENCE;
+  memcpy(reference->arrangement_id, numbered->arrangement_id, sizeof reference->arrangement_id);
+  reference->describer = latch_describer_ref(numbered->describer);
+  reference->arrays = numbered->arrays;
+  reference->storage = latch_storage_ref(numbered->storage);
+  reference->mirror = latch_storage_ref(numbered->mirror);
+  pthread_mutex_init(&reference->lock, NULL);
+  latch_features_unref(numbered);
+  *features = reference;
+  return LATCH_OK;
+}
+
 LatchStatus latch_match(LatchStream *stream, const LatchMatchSettings *given, LatchFeatures *here,
                         LatchFeatures *there, LatchMatches **matches) {
   *matches = NULL;
@@ -165,6 +192,9 @@ LatchStatus latch_match(LatchStream *stream, const LatchMatchSettings *given, La
   LatchStatus status = latch_features_transfer(on, here, &request.here);
   if (status == LATCH_OK)
     status = latch_features_transfer(on, there, &request.there);
+  if (status == LATCH_OK && settings.mode == LATCH_MATCH_REFERENCE &&
+      there->info.frame != LATCH_FRAME_REFERENCE)
+    status = make_reference(&request.there);
   if (status == LATCH_OK)
     status = latch_match_run(on, &request, matches, NULL);
   latch_features_unref(request.there);

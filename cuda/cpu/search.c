@@ -35,14 +35,14 @@ static void search_task(const void *context, int task, int worker) {
     group.y[i] = keypoint->y;
     group.floor[i] = i < group.count && keypoint_is_valid(keypoint) ? 0 : SEARCH_FAR;
     group.best[i] = group.second[i] = SEARCH_FAR;
-    group.index[i] = -1;
+    group.best_index[i] = group.second_index[i] = -1;
   }
   NeighbourTable backward = job->backward;
   search_group(job, &group,
                backward.part_count ? backward.parts + (size_t)worker * backward.stride : NULL);
   for (int i = 0; i < group.count; i++)
-    job->forward.parts[group.first + i] =
-        (Neighbours){group.index[i], group.best[i], group.second[i]};
+    job->forward.parts[group.first + i] = (Neighbours){{group.best_index[i], group.best[i]},
+                                                       {group.second_index[i], group.second[i]}};
 }
 
 void latch_cpu_search(LatchWorkers *workers, const SearchJob *job) {

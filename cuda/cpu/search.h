@@ -15,7 +15,7 @@ typedef struct {
   float x[SEARCH_GROUP], y[SEARCH_GROUP];
   uint16_t floor[SEARCH_GROUP]; /* SEARCH_FAR for places that must not match, else 0 */
   uint16_t best[SEARCH_GROUP], second[SEARCH_GROUP];
-  int32_t index[SEARCH_GROUP];
+  int32_t best_index[SEARCH_GROUP], second_index[SEARCH_GROUP];
 } SearchGroup;
 
 LATCH_INLINE uint16_t min_u16(uint16_t a, uint16_t b) {
@@ -43,15 +43,17 @@ LATCH_INLINE void search_group_update(const SearchJob *job, SearchGroup *restric
   uint16_t nearest = UINT16_MAX;
   for (int i = 0; i < SEARCH_GROUP; i++) {
     uint16_t distance = distances[i] | group->floor[i], best = group->best[i];
-    group->index[i] += (candidate - group->index[i]) & -(distance < best);
+    int32_t best_index = group->best_index[i], second_index = group->second_index[i];
+    second_index = distance < group->second[i] ? candidate : second_index;
+    group->second_index[i] = distance < best ? best_index : second_index;
+    group->best_index[i] = distance < best ? candidate : best_index;
     group->second[i] = min_u16(group->second[i], max_u16(best, distance));
     group->best[i] = min_u16(best, distance);
     nearest = min_u16(nearest, (uint16_t)(distance << SEARCH_GROUP_BITS | i));
   }
   if (backward) {
-    Neighbours found = {group->first + nearest % SEARCH_GROUP, nearest >> SEARCH_GROUP_BITS,
-                        SEARCH_FAR};
-    backward[candidate] = neighbours_merge(backward[candidate], found);
+    Neighbour found = {group->first + nearest % SEARCH_GROUP, nearest >> SEARCH_GROUP_BITS};
+    backward[candidate].best = neighbour_nearer(backward[candidate].best, found);
   }
 }
 

@@ -120,18 +120,20 @@ LATCH_DEVICE void keep_best(BestKeys &kept, uint32_t low, uint32_t high) {
   kept.best = min(kept.best, low);
 }
 
-LATCH_DEVICE uint16_t key_distance(uint32_t key, int row_bits) {
-  return key < FIRST_ABSENT_KEY ? int(key >> KEY_SHIFT) - SEARCH_BITS + row_bits : SEARCH_FAR;
+LATCH_DEVICE Neighbour neighbour_of_key(const Work &work, uint32_t key, int row_bits) {
+  if (key >= FIRST_ABSENT_KEY)
+    return neighbours_none().best;
+  return {work.first_column + int(key % (1u << KEY_SHIFT)),
+          int(key >> KEY_SHIFT) - SEARCH_BITS + row_bits};
 }
 
 LATCH_DEVICE void store_result(const Work &work, int row, int row_bits, BestKeys kept) {
   if (row >= work.row_count)
     return;
-  Neighbours found = neighbours_none();
-  if (kept.best < FIRST_ABSENT_KEY && keypoint_is_valid(&work.rows->keypoints[row]))
-    found = {work.first_column + int(kept.best % (1u << KEY_SHIFT)),
-             key_distance(kept.best, row_bits), key_distance(kept.second, row_bits)};
-  work.results[row] = found;
+  if (!keypoint_is_valid(&work.rows->keypoints[row]))
+    kept = {};
+  work.results[row] = {neighbour_of_key(work, kept.best, row_bits),
+                       neighbour_of_key(work, kept.second, row_bits)};
 }
 
 LATCH_KERNEL(search_by_popcount, SearchJob, THREADS) {

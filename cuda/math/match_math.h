@@ -11,10 +11,10 @@ typedef struct {
 LATCH_INLINE MatchVerdict match_in(const SearchJob *search, SearchFilter filter, int index) {
   MatchVerdict verdict = {{index, -1, 0}, false};
   Neighbours found = neighbours_of(search->forward, index);
-  if (search_accepts(filter, found)) {
-    verdict.match.there = found.index;
-    verdict.match.distance = found.best;
-    verdict.is_mutual = neighbours_of(search->backward, found.index).index == index;
+  if (search_accepts(filter, found, search->there.keypoints)) {
+    verdict.match.there = found.best.index;
+    verdict.match.distance = found.best.distance;
+    verdict.is_mutual = neighbours_of(search->backward, found.best.index).best.index == index;
   }
   return verdict;
 }
@@ -66,7 +66,7 @@ LATCH_INLINE bool remember_wants(const RememberJob *job, int number, MissedCandi
     return false;
   candidate->frames_missed = number < recent ? 1 : job->frames_missed[index] + 1;
   int64_t id = source->tracks[index].id;
-  int nearest = neighbours_of(source->search.backward, index).index;
+  int nearest = neighbours_of(source->search.backward, index).best.index;
   return id >= 0 && candidate->frames_missed <= job->memory &&
          (nearest < 0 || job->tracks_here[nearest].id != id);
 }

@@ -10,9 +10,13 @@ enum {
   SEARCH_PART_INDEX_BITS = 20, /* a kernel's part has at most 2^20 candidates */
 };
 
-typedef struct __attribute__((aligned(8))) {
-  int32_t index; /* of the nearest; -1 for none */
-  uint16_t best, second;
+typedef struct {
+  int32_t index; /* -1 for none */
+  int32_t distance;
+} Neighbour;
+
+typedef struct __attribute__((aligned(16))) {
+  Neighbour best, second;
 } Neighbours;
 
 /* The candidates are searched in parts, each of which has a row of `stride` results. */
@@ -29,20 +33,29 @@ typedef struct SearchJob {
 } SearchJob;
 
 LATCH_INLINE Neighbours neighbours_none(void) {
-  Neighbours none = {-1, SEARCH_FAR, SEARCH_FAR};
+  Neighbours none = {{-1, SEARCH_FAR}, {-1, SEARCH_FAR}};
   return none;
+}
+
+LATCH_INLINE bool neighbour_precedes(Neighbour a, Neighbour b) {
+  return a.distance < b.distance || (a.distance == b.distance && a.index < b.index);
+}
+
+LATCH_INLINE Neighbour neighbour_nearer(Neighbour a, Neighbour b) {
+  return neighbour_precedes(a, b) ? a : b;
 }
 
 /* The order of merging does not matter. */
 LATCH_INLINE Neighbours neighbours_merge(Neighbours a, Neighbours b) {
-  bool b_wins = b.best < a.best || (b.best == a.best && b.index < a.index);
-  Neighbours merged = {b_wins ? b.index : a.index, (uint16_t)min_int(a.best, b.best),
-                       (uint16_t)min_int(max_int(a.best, b.best), min_int(a.second, b.second))};
+  Neighbour loser = neighbour_precedes(a.best, b.best) ? b.best : a.best;
+  Neighbours merged = {neighbour_nearer(a.best, b.best),
+                       neighbour_nearer(loser, neighbour_nearer(a.second, b.second))};
   return merged;
 }
 
 LATCH_INLINE Neighbours neighbours_of(NeighbourTable table, int index) {
   Neighbours found = neighbours_none();
+
   for (int part = 0; part < table.part_count; part++)
     found = neighbours_merge(found, table.parts[(size_t)part * table.stride + index]);
   return found;
@@ -62,13 +75,30 @@ typedef struct {
   int min_margin, max_distance;
 } SearchFilter;
 
-LATCH_INLINE bool search_accepts(SearchFilter filter, Neighbours found) {
-  if (found.best > filter.max_distance)
+/* The detector finds some corners on two levels of its pyramid. Such a twin is no rival, so it
+ * counts as being at least as far as an unrelated descriptor usually is. */
+enum {
+  TWIN_RADII_IN_SIZE = 6,
+  TWIN_DISTANCE = 144,
+};
+
+LATCH_INLINE bool keypoints_are_twins(const LatchKeypoint *best, const LatchKeypoint *second) {
+  float dx = second->x - best->x, dy = second->y - best->y;
+  return (dx * dx + dy * dy) * (TWIN_RADII_IN_SIZE * TWIN_RADII_IN_SIZE) < best->size * best->size;
+}
+
+/* `keypoints` are the candidates'. */
+LATCH_INLINE bool search_accepts(SearchFilter filter, Neighbours found,
+                                 const LatchKeypoint *keypoints) {
+  int best = found.best.distance, second = found.second.distance;
+  if (best > filter.max_distance)
     return false;
-  if (found.second == SEARCH_FAR)
+  if (second == SEARCH_FAR)
     return true;
-  return found.second - found.best >= filter.min_margin &&
-         (filter.ratio >= 1 || (float)found.best < filter.ratio * (float)found.second);
+  if (keypoints_are_twins(&keypoints[found.best.index], &keypoints[found.second.index]))
+    second = max_int(second, TWIN_DISTANCE);
+  return second - best >= filter.min_margin &&
+         (filter.ratio >= 1 || (float)best < filter.ratio * (float)second);
 }
 
 typedef struct __attribute__((aligned(16), may_alias)) {

@@ -51,15 +51,18 @@ typedef enum {
 
 typedef struct {
   size_t struct_size;
-  /* A keypoint here matches the nearest descriptor there if it passes all of these. */
+  /* A keypoint here matches the nearest descriptor there if it passes all of these. A runner-up
+   * within a sixth of the nearest's size of it is the same corner at another scale, and counts as
+   * being at a distance of at least 144. */
   float ratio;         /* its distance is under this share of the runner-up's; 1 for no test */
   int min_margin;      /* the runner-up is at least this much further; 0 for no test */
   int max_distance;    /* its distance is at most this */
   bool cross_check;    /* it is in turn the nearest to that descriptor */
   float search_radius; /* only keypoints within this many pixels compete; 0 for all */
 
-  /* The rest is for a LatchMatcher. */
   LatchMatchMode mode;
+
+  /* The rest is for a LatchMatcher. */
   /* For how many frames a track may go unmatched and still get its id back (previous mode). */
   int memory;
   /* A frame becomes the keyframe if it comes this many frames after it; 0 for never. */
@@ -72,7 +75,8 @@ typedef struct {
 #define LATCH_MATCH_SETTINGS_INIT \
   { sizeof(LatchMatchSettings), 0.8f, 0, LATCH_MAX_DISTANCE, true }
 
-/* Matches two sets. No keypoint gets a track. `settings` may be NULL. */
+/* Matches two sets. No keypoint gets a track. `settings` may be NULL. In reference mode the
+ * features there lose their frame number in the result, as befits another camera's. */
 LATCH_API LatchStatus latch_match(LatchStream *stream, const LatchMatchSettings *settings,
                                   LatchFeatures *here, LatchFeatures *there,
                                   LatchMatches **matches);

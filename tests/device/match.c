@@ -39,7 +39,12 @@ static int brute_force(FeatureSet a, FeatureSet b, LatchMatchSettings settings, 
     LatchMatch match = nearest(a, i, b, settings.search_radius, -1);
     if (match.distance > settings.max_distance)
       continue;
-    int second = nearest(a, i, b, settings.search_radius, match.there).distance;
+    LatchMatch rival = nearest(a, i, b, settings.search_radius, match.there);
+    int second = rival.distance;
+    if (second < 144) {
+      LatchKeypoint p = b.keypoints[match.there], q = b.keypoints[rival.there];
+      second = hypotf(p.x - q.x, p.y - q.y) < p.size / 6 ? 144 : second;
+    }
     if (second != NONE && (second - match.distance < settings.min_margin ||
                            (settings.ratio < 1 && match.distance >= settings.ratio * second)))
       continue;
@@ -147,6 +152,19 @@ TEST(ties_go_to_the_lowest_index) {
   CHECK_EQUAL(check_matching(a, b, mutual), 3);
   CHECK_EQUAL(check_matching(b, a, mutual), 3);
   CHECK_EQUAL(check_matching(a, b, defaults), 0);
+}
+
+TEST(the_same_corner_at_another_scale_is_no_rival) {
+  FeatureSet a = random_feature_set(100), b = random_feature_set(1100);
+  for (int i = 0; i < b.count; i++) {
+    copy_feature(b, i, a, i % a.count, 30);
+    b.keypoints[i].x += check_random_between(0, 12);
+  }
+  int without_sizes = check_matching(a, b, defaults);
+  for (int i = 0; i < b.count; i++)
+    b.keypoints[i].size = 48;
+  int with_sizes = check_matching(a, b, defaults);
+  CHECK(with_sizes > without_sizes && with_sizes < a.count);
 }
 
 TEST(the_greatest_distance_fits) {
