@@ -15,16 +15,18 @@ static bool fit_model(const Problem *problem, Fit *fit) {
   return latch_fit_is_trustworthy(problem, fit);
 }
 
+static bool is_rival(const Problem *problem, const Fit *rival, const Fit *pose) {
+  return latch_fit_measure(problem, rival) >= RIVAL_SHARE * latch_fit_measure(problem, pose);
+}
+
 /* A pose always fits as well as a rotation, because any direction of travel suits points at
- * infinity. It must explain clearly more pairs, or explain them clearly better. */
+ * infinity. It must fit clearly better. */
 static bool shows_travel(const Problem *problem, const Fit *pose, const Fit *rotation) {
   /* Noise alone makes the ratio of the medians up to 6, and with few pairs a pose fits much of the
    * noise too. */
   static const double noise_ratio = 10, overfit_pairs = 80;
 
   int pose_inliers = latch_fit_measure(problem, pose);
-  if (latch_fit_measure(problem, rotation) < RIVAL_SHARE * pose_inliers)
-    return true;
   double parallax = latch_fit_median_error(problem, rotation);
   double noise = latch_fit_median_error(problem, pose);
   return parallax > square(LEAST_PARALLAX * problem->here.pixel) &&
@@ -52,8 +54,7 @@ static bool outdo_twin(const Problem *problem, Fit *pose) {
   static const double same_direction = 0.98; /* the cosine of 11 degrees */
   static const double decisive = 3;
   Fit plane = {&latch_homography_estimator, RIVAL_LEEWAY * pose->threshold};
-  if (!latch_fit_search(problem, &plane) ||
-      latch_fit_measure(problem, &plane) < RIVAL_SHARE * latch_fit_measure(problem, pose))
+  if (!latch_fit_search(problem, &plane) || !is_rival(problem, &plane, pose))
     return true;
   latch_fit_refine(problem, &plane);
 
@@ -79,10 +80,13 @@ static bool fit_pose(const Problem *problem, double threshold, Fit *fit) {
   if (has_pose && brief.max_iterations > RIVAL_ITERATIONS)
     brief.max_iterations = RIVAL_ITERATIONS;
   *fit = (Fit){&latch_rotation_estimator, RIVAL_LEEWAY * threshold};
-  if (fit_model(&brief, fit) && !(has_pose && shows_travel(problem, &pose, fit)))
+  bool has_rotation = fit_model(&brief, fit) && (!has_pose || is_rival(problem, fit, &pose));
+  if (has_pose && (!has_rotation || shows_travel(problem, &pose, fit)) &&
+      outdo_twin(&brief, &pose)) {
+    *fit = pose;
     return true;
-  *fit = pose;
-  return has_pose && outdo_twin(&brief, fit);
+  }
+  return has_rotation;
 }
 
 bool latch_fit(const Problem *problem, LatchModel model, double threshold, Fit *fit) {

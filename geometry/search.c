@@ -210,19 +210,28 @@ static double distance_between(const Model *a, const Model *b) {
          tilt_weight * vector_length(vector_add(a->translation, -1, b->translation));
 }
 
+/* The squared error at which a pair's weight is halved. A model bends to fit a few inliers, which
+ * then understate the noise, so the threshold stands in for it. */
+static double choose_knee(const Problem *problem, const Fit *fit) {
+  static const double knee_per_median = 6; /* costs Cauchy's weights little on Gaussian noise */
+  double median = latch_fit_median_error(problem, fit);
+  int inliers = score_errors(problem->errors, problem->pairs.count, fit->threshold).inliers;
+  return knee_per_median * median +
+         square(fit->threshold * 3 * fit->estimator->sample_size / (inliers + 1));
+}
+
 void latch_fit_refine(const Problem *problem, Fit *fit) {
   /* Cutting off at the threshold would favour whichever model the search happened to end on. */
   static const double reach = 3;
-  static const double knee_per_median = 6; /* costs Cauchy's weights little on Gaussian noise */
-  static const double finest = 0.01, settled = 0.05; /* pixels */
-  double median = 0;
+  static const double settled = 0.05; /* pixels */
+  double knee = 0;
   for (int i = 0; i < MAX_REFINEMENT_STEPS; i++) {
     if (i % STEPS_PER_MEDIAN == 0)
-      median = fmax(latch_fit_median_error(problem, fit), square(finest * problem->here.pixel));
+      knee = choose_knee(problem, fit);
     else
       fit->estimator->measure(&fit->model, &problem->pairs, problem->errors);
     Model before = fit->model;
-    if (!step(problem, fit, reach * fit->threshold, knee_per_median * median) ||
+    if (!step(problem, fit, reach * fit->threshold, knee) ||
         distance_between(&before, &fit->model) < settled * problem->here.pixel)
       break;
   }

@@ -12,6 +12,7 @@ enum {
 
 static const double SEPARATION = 3; /* pixels; nearer keypoints are the same corner */
 static const double LEAST_SHARE_OFF_LINE = 0.1;
+static const double UNIT_VARIANCE = 1.0 / 12; /* of points spread evenly over a length of 1 */
 static const double LEAST_COVERAGE = 0.01;
 static const double MAX_FORESHORTENING = 10; /* a plane seen 84 degrees from straight on */
 static const double MAX_FALSE_ALARMS = 1e-4; /* expected of one fit to unrelated matches */
@@ -55,6 +56,22 @@ static void gather_witnesses(const Problem *problem, const Fit *fit, Witnesses *
   witnesses->share = seen ? (double)witnesses->count / seen : 0;
 }
 
+/* The means of p p^T over one side of the witnesses. */
+static Matrix moments_of(const Witnesses *witnesses, bool here) {
+  Matrix moments = {0};
+  for (int i = 0; i < witnesses->count; i++) {
+    Vector p = here ? witnesses->pairs[i].here : witnesses->pairs[i].there;
+    moments = matrix_add(moments, 1.0 / witnesses->count, matrix_outer(p, p));
+  }
+  return moments;
+}
+
+/* The share of a frame taken by an evenly filled rectangle with the same spread as the points. */
+static double coverage_of(const Witnesses *witnesses, bool here, Extent frame) {
+  double spread = sqrt(fmax(matrix_determinant(moments_of(witnesses, here)), 0));
+  return spread / UNIT_VARIANCE / (frame.width * frame.height);
+}
+
 static bool enough_lie_off(const Witnesses *witnesses, Vector a, Vector b, double margin) {
   double needed = fmax(LEAST_OFF_LINE, LEAST_SHARE_OFF_LINE * witnesses->count);
   Vector line = vector_cross(a, b);
@@ -65,27 +82,29 @@ static bool enough_lie_off(const Witnesses *witnesses, Vector a, Vector b, doubl
   return count >= needed;
 }
 
+/* Keypoints of coarse scale stray from a line, so it is given a width that grows with its length.
+ * A long, thin object is no line, however: it fills its photograph. */
+static double line_margin(const Problem *problem, const Witnesses *witnesses) {
+  static const double margin_per_length = 0.04, filled = 0.25;
+  double least = SEPARATION * problem->here.pixel;
+  if (coverage_of(witnesses, false, problem->there) > filled)
+    return least;
+  Matrix moments = moments_of(witnesses, true);
+  const double *m = moments.m;
+  double length = sqrt((m[0] - square(m[2]) + m[4] - square(m[5])) / UNIT_VARIANCE);
+  return fmax(least, margin_per_length * length);
+}
+
 /* Points on a line say nothing about the rest of the picture, and a stray or two can be fitted. */
 static bool lie_on_a_line(const Problem *problem, const Witnesses *witnesses) {
+  double margin = line_margin(problem, witnesses);
   int anchors = witnesses->count < LINE_ANCHORS ? witnesses->count : LINE_ANCHORS;
   for (int a = 0; a < anchors; a++)
     for (int b = 0; b < a; b++)
       if (!enough_lie_off(witnesses, witnesses->pairs[a * witnesses->count / anchors].here,
-                          witnesses->pairs[b * witnesses->count / anchors].here,
-                          SEPARATION * problem->here.pixel))
+                          witnesses->pairs[b * witnesses->count / anchors].here, margin))
         return true;
   return false;
-}
-
-/* The share of a frame taken by an evenly filled rectangle with the same spread as the points. */
-static double coverage_of(const Witnesses *witnesses, bool here, Extent frame) {
-  Matrix moments = {0};
-  for (int i = 0; i < witnesses->count; i++) {
-    Vector p = here ? witnesses->pairs[i].here : witnesses->pairs[i].there;
-    moments = matrix_add(moments, 1.0 / witnesses->count, matrix_outer(p, p));
-  }
-  /* A side of length 1 has a variance of 1/12. */
-  return 12 * sqrt(fmax(matrix_determinant(moments), 0)) / (frame.width * frame.height);
 }
 
 /* A patch that is tiny in both pictures, such as a burnt-in clock, does not speak for the rest. */
