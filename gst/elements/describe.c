@@ -219,7 +219,7 @@ static void make_specs(void) {
   specs[PROP_THRESHOLD] =
       g_param_spec_int("threshold", "Threshold",
                        "The grey levels by which a corner must stand out; raise it to ignore noise",
-                       1, G_MAXUINT8 - 1, defaults.threshold, GST_LATCH_PARAM_LIVE);
+                       0, G_MAXUINT8 - 1, defaults.threshold, GST_LATCH_PARAM_LIVE);
   specs[PROP_LEVELS] = g_param_spec_int(
       "levels", "Levels",
       "Pyramid levels, three to each halving of the size; more match across a greater zoom", 1,

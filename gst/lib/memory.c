@@ -63,7 +63,11 @@ static gpointer map_memory(GstMemory *memory, GstMapInfo *info, gsize size) {
     return NULL;
   void *data = NULL;
   LatchAccess access = info->flags & GST_MAP_WRITE ? LATCH_WRITE : LATCH_READ;
-  if (!succeeded(memory->allocator, latch_matrix_map(copy ? copy : matrix, access, &data))) {
+  LatchStatus status = latch_matrix_map(copy ? copy : matrix, access, &data);
+  if (status == LATCH_ERROR_DEVICE_LOST && access == LATCH_WRITE && !copy) {
+    /* Nothing runs any more. Let the source go on, so that our element reports the fault. */
+    data = latch_matrix_data(matrix);
+  } else if (!succeeded(memory->allocator, status)) {
     latch_matrix_unref(copy);
     return NULL;
   }

@@ -4,7 +4,6 @@ gst_latch_library = shared_library('gstlatch-1.0', gst_latch_sources,
   dependencies: [latch_dep, gst_dep, gst_video_dep, math_dep],
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
-  override_options: ['b_lundef=false'],
   install: true,
 )
 gst_latch_dep = declare_dependency(link_with: gst_latch_library, dependencies: [latch_dep, gst_dep])

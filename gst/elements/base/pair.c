@@ -51,6 +51,11 @@ static gboolean passes_on(GstAggregator *base, const GstAggregatorPad *pad) {
   return GST_LATCH_PAIR_GET_CLASS(base)->process && pad == private_of(base)->sides[FIRST].pad;
 }
 
+/* One when both pictures come side by side on the first pad. */
+static int count_sides(gpointer self) {
+  return private_of(self)->sides[SECOND].pad ? SIDE_COUNT : 1;
+}
+
 static void reset(GstAggregator *base) {
   GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(base);
   if (klass->reset)
@@ -67,7 +72,8 @@ static GstCaps *offer_pictures(GstAggregator *base) {
   g_autoptr(GstCaps) formats = klass->get_formats ? klass->get_formats(GST_LATCH_PAIR(base))
                                                   : gst_pad_get_pad_template_caps(base->srcpad);
   GstCaps *offered = gst_latch_caps_in(formats, gst_latch_output_places(&private_of(base)->worker));
-  gst_caps_set_simple(offered, "width", G_TYPE_INT, info->width, "height", G_TYPE_INT, info->height,
+  int width = count_sides(base) == SIDE_COUNT ? info->width : (info->width + 1) / 2;
+  gst_caps_set_simple(offered, "width", G_TYPE_INT, width, "height", G_TYPE_INT, info->height,
                       "framerate", GST_TYPE_FRACTION, info->fps_n, info->fps_d,
                       "pixel-aspect-ratio", GST_TYPE_FRACTION, info->par_n, info->par_d, NULL);
   return offered;
@@ -98,7 +104,7 @@ static gboolean postpone_negotiation(GstAggregator *base) {
 
 static gboolean negotiate(GstAggregator *base) {
   GstLatchPairPrivate *self = private_of(base);
-  if (!self->sides[FIRST].caps || !self->sides[SECOND].caps)
+  if (!self->sides[FIRST].caps || !self->sides[count_sides(base) - 1].caps)
     return GST_LATCH_FAIL(&self->worker, CORE, NEGOTIATION, "a frame came without usable caps");
   if (self->negotiated)
     return TRUE;
@@ -111,7 +117,8 @@ static gboolean negotiate(GstAggregator *base) {
 static gboolean render(gpointer user_data, const LatchImage *target) {
   GstLatchFrame *frames = user_data;
   GstLatchPair *self = GST_LATCH_PAIR(frames[FIRST].worker->element);
-  return GST_LATCH_PAIR_GET_CLASS(self)->render(self, &frames[FIRST], &frames[SECOND], target);
+  return GST_LATCH_PAIR_GET_CLASS(self)->render(self, &frames[FIRST],
+                                                &frames[count_sides(self) - 1], target);
 }
 
 static gboolean process(GstAggregator *base, GstLatchFrame frames[SIDE_COUNT]) {
@@ -151,12 +158,13 @@ static void adopt_segment(GstAggregator *base, GstClockTime position) {
 
 static GstFlowReturn send_pair(GstAggregator *base) {
   GstLatchPairPrivate *self = private_of(base);
-  GstLatchFrame frames[SIDE_COUNT];
-  for (int i = 0; i < SIDE_COUNT; i++)
+  GstLatchFrame frames[SIDE_COUNT] = {{&self->worker}, {&self->worker}};
+  int count = count_sides(base);
+  for (int i = 0; i < count; i++)
     frames[i] = (GstLatchFrame){&self->worker, &self->sides[i].info,
                                 gst_aggregator_pad_pop_buffer(self->sides[i].pad)};
   GstFlowReturn flow = GST_FLOW_FLUSHING; /* unless both frames are still there */
-  if (frames[FIRST].buffer && frames[SECOND].buffer) {
+  if (frames[FIRST].buffer && frames[count - 1].buffer) {
     adopt_segment(base, GST_BUFFER_PTS(frames[FIRST].buffer));
     flow = process(base, frames) ? GST_FLOW_OK : GST_LATCH_FLOW_FAILED;
   }
@@ -222,14 +230,16 @@ static GstFlowReturn aggregate(GstAggregator *base, gboolean timed_out) {
   GstLatchPairPrivate *self = private_of(base);
   Side *sides = self->sides;
   g_autoptr(GstBuffer) first = gst_aggregator_pad_peek_buffer(sides[FIRST].pad);
-  g_autoptr(GstBuffer) second = gst_aggregator_pad_peek_buffer(sides[SECOND].pad);
+  GstAggregatorPad *last_pad = sides[count_sides(base) - 1].pad;
+  g_autoptr(GstBuffer) second = gst_aggregator_pad_peek_buffer(last_pad);
   if (is_gap(first) || is_gap(second)) {
-    gst_aggregator_pad_drop_buffer(sides[is_gap(first) ? FIRST : SECOND].pad);
+    gst_aggregator_pad_drop_buffer(is_gap(first) ? sides[FIRST].pad : last_pad);
     return GST_FLOW_OK;
   }
   if (first && second) {
     end_waiting(self);
-    const Side *early = find_early_side(base, first, second);
+    const Side *early =
+        count_sides(base) == SIDE_COUNT ? find_early_side(base, first, second) : NULL;
     gst_clear_buffer(&first); /* so that the element can write on it without a copy */
     if (!early)
       return send_pair(base);
@@ -237,8 +247,8 @@ static GstFlowReturn aggregate(GstAggregator *base, gboolean timed_out) {
     return GST_FLOW_OK;
   }
   gboolean ended = (!first && gst_aggregator_pad_is_eos(sides[FIRST].pad)) ||
-                   (!second && gst_aggregator_pad_is_eos(sides[SECOND].pad));
-  if ((ended || timed_out) && (first || second))
+                   (!second && gst_aggregator_pad_is_eos(last_pad));
+  if ((ended || timed_out) && (first || second) && count_sides(base) == SIDE_COUNT)
     drop(self, &sides[first ? FIRST : SECOND]);
   if (!ended)
     return GST_FLOW_OK;
@@ -249,7 +259,7 @@ static GstFlowReturn aggregate(GstAggregator *base, gboolean timed_out) {
 /* In a live pipeline, when to give up on the missing frame. Until the stalled camera returns, the
  * other's frames are then dropped as they come. */
 static GstClockTime get_next_time(GstAggregator *base) {
-  for (int i = 0; i < SIDE_COUNT; i++) {
+  for (int i = 0; i < count_sides(base); i++) {
     Side *side = &private_of(base)->sides[i];
     if (!gst_aggregator_pad_has_buffer(side->pad))
       continue;
@@ -374,6 +384,14 @@ static GstAggregatorPad *add_sink_pad(GstElement *element, const char *name) {
   GstPad *pad = gst_pad_new_from_template(gst_element_get_pad_template(element, name), name);
   gst_element_add_pad(element, pad);
   return GST_AGGREGATOR_PAD(pad);
+}
+
+void gst_latch_pair_set_side_by_side(gpointer self, gboolean side_by_side) {
+  GstAggregatorPad **pad = &private_of(self)->sides[SECOND].pad;
+  if (side_by_side && *pad)
+    gst_element_remove_pad(self, (GstPad *)g_steal_pointer(pad));
+  else if (!side_by_side && !*pad)
+    *pad = add_sink_pad(self, GST_LATCH_PAIR_GET_CLASS(self)->second_pad);
 }
 
 static void constructed(GObject *object) {

@@ -36,3 +36,7 @@ struct _GstLatchPairClass {
 };
 
 GstLatchWorker *gst_latch_pair_get_worker(gpointer self);
+
+/* For `render`, once constructed and while stopped: removes or restores the second pad. Without it,
+ * `render` is given each frame as both `first` and `second`, and a target of half its width. */
+void gst_latch_pair_set_side_by_side(gpointer self, gboolean side_by_side);
