@@ -1,0 +1,311 @@
+/* latchstereo: disparity, depth or a coloured picture from two cameras. */
+#include "base/pair.h"
+#include "elements.h"
+#include "stereo_rectifier.h"
+
+typedef enum {
+  OUTPUT_DISPARITY,
+  OUTPUT_DEPTH,
+  OUTPUT_COLOR
+} Output;
+
+enum {
+  PROP_METHOD = 1,
+  PROP_DISPARITIES,
+  PROP_WINDOW_SIZE,
+  PROP_PREFILTER,
+  PROP_TEXTURE_THRESHOLD,
+  PROP_UNIQUENESS,
+  PROP_LEFT_RIGHT_CHECK,
+  PROP_SUBPIXEL,
+  PROP_OUTPUT,
+  PROP_SIDE_BY_SIDE,
+  PROP_CALIBRATION_LOCATION,
+  PROP_SECOND_CALIBRATION_LOCATION,
+  PROP_CALIBRATION_UNIT,
+  PROP_COUNT
+};
+
+G_DECLARE_FINAL_TYPE(GstLatchStereo, gst_latch_stereo, GST, LATCH_STEREO, GstLatchPair)
+struct _GstLatchStereo {
+  GstLatchPair parent;
+  GValue properties[PROP_COUNT]; /* under the object lock */
+
+  /* Settled at the start, and then the streaming thread's. */
+  Output output;
+  GstLatchRectifier rectifier;
+  LatchMatrix *disparity; /* on its way to depth or colour */
+};
+G_DEFINE_TYPE(GstLatchStereo, gst_latch_stereo, GST_TYPE_LATCH_PAIR)
+
+#define PARENT GST_AGGREGATOR_CLASS(gst_latch_stereo_parent_class)
+
+static LatchStereoSettings read_settings(GstLatchStereo *self) {
+  LatchStereoSettings settings = LATCH_STEREO_SETTINGS_INIT;
+  const GValue *properties = self->properties;
+  GST_OBJECT_LOCK(self);
+  settings.method = g_value_get_enum(&properties[PROP_METHOD]);
+  settings.disparities = g_value_get_int(&properties[PROP_DISPARITIES]);
+  settings.window_size = g_value_get_int(&properties[PROP_WINDOW_SIZE]);
+  settings.prefilter = g_value_get_boolean(&properties[PROP_PREFILTER]);
+  settings.texture_threshold = g_value_get_double(&properties[PROP_TEXTURE_THRESHOLD]);
+  settings.uniqueness = g_value_get_int(&properties[PROP_UNIQUENESS]);
+  settings.left_right_check = g_value_get_boolean(&properties[PROP_LEFT_RIGHT_CHECK]);
+  settings.subpixel = g_value_get_boolean(&properties[PROP_SUBPIXEL]);
+  GST_OBJECT_UNLOCK(self);
+  return settings;
+}
+
+static gboolean render_views(GstLatchStereo *self, const LatchMatrix *left,
+                             const LatchMatrix *right, LatchMatrix *target) {
+  GstLatchWorker *worker = gst_latch_pair_get_worker(self);
+  LatchStream *stream = worker->stream;
+  LatchStereoSettings settings = read_settings(self);
+  const LatchMatrix *views[] = {left, right};
+  if (!gst_latch_rectifier_apply(&self->rectifier, worker, views))
+    return FALSE;
+  if (self->output == OUTPUT_DISPARITY)
+    return gst_latch_worker_check(
+        worker, latch_stereo_match(stream, &settings, views[0], views[1], target));
+
+  const LatchRectification *rectification = &self->rectifier.rectification;
+  if (self->output == OUTPUT_DEPTH && rectification->baseline == 0)
+    return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS,
+                          "the calibration does not say what unit its lengths are in: set "
+                          "calibration-unit to 1 for millimetres or 1000 for metres");
+  LatchShape shape = latch_matrix_shape(left);
+  shape.depth = LATCH_U16;
+  LatchStatus status =
+      latch_matrix_ensure(worker->device, LATCH_MEMORY_DEVICE, shape, &self->disparity);
+  if (status == LATCH_OK)
+    status = latch_stereo_match(stream, &settings, views[0], views[1], self->disparity);
+  if (status == LATCH_OK)
+    status = self->output == OUTPUT_DEPTH
+                 ? latch_stereo_to_depth(stream, rectification, self->disparity, target)
+                 : latch_stereo_to_color(stream, settings.disparities, self->disparity, target);
+  return gst_latch_worker_check(worker, status);
+}
+
+static gboolean render_halves(GstLatchStereo *self, GstLatchFrame *frame, LatchMatrix *target) {
+  GstLatchWorker *worker = frame->worker;
+  int half = frame->info->width / 2;
+  if (frame->info->width % 2)
+    return GST_LATCH_FAIL(worker, STREAM, FORMAT,
+                          "a side-by-side frame %d pixels wide has no halves: crop a column off",
+                          frame->info->width);
+  const LatchMatrix *both = gst_latch_frame_get_luma(frame);
+  LatchMatrix *left = NULL, *right = NULL;
+  gboolean ok = both &&
+                gst_latch_worker_check(worker, latch_matrix_columns(both, 0, half, &left)) &&
+                gst_latch_worker_check(worker, latch_matrix_columns(both, half, half, &right)) &&
+                render_views(self, left, right, target);
+  latch_matrix_unref(left);
+  latch_matrix_unref(right);
+  return ok;
+}
+
+static gboolean render(GstLatchPair *pair, GstLatchFrame *left, GstLatchFrame *right,
+                       const LatchImage *target) {
+  GstLatchStereo *self = GST_LATCH_STEREO(pair);
+  if (left == right)
+    return render_halves(self, left, target->planes[0]);
+  if (left->info->width != right->info->width || left->info->height != right->info->height)
+    return GST_LATCH_FAIL(left->worker, STREAM, FORMAT,
+                          "the left view is %dx%d but the right view is %dx%d: give both cameras "
+                          "the same caps",
+                          left->info->width, left->info->height, right->info->width,
+                          right->info->height);
+  const LatchMatrix *left_luma = gst_latch_frame_get_luma(left);
+  const LatchMatrix *right_luma = left_luma ? gst_latch_frame_get_luma(right) : NULL;
+  return right_luma && render_views(self, left_luma, right_luma, target->planes[0]);
+}
+
+static GstCaps *get_formats(GstLatchPair *pair) {
+  return gst_caps_from_string(GST_LATCH_STEREO(pair)->output == OUTPUT_COLOR
+                                  ? GST_VIDEO_CAPS_MAKE("{ RGBA, RGBx }")
+                                  : GST_VIDEO_CAPS_MAKE("GRAY16_LE"));
+}
+
+/* NULL if it is not set. */
+static gchar *dup_path(const GValue *property) {
+  const char *path = g_value_get_string(property);
+  return path && *path ? g_strdup(path) : NULL;
+}
+
+static gboolean settle(GstLatchStereo *self) {
+  GstLatchWorker *worker = gst_latch_pair_get_worker(self);
+  GST_OBJECT_LOCK(self);
+  self->output = g_value_get_enum(&self->properties[PROP_OUTPUT]);
+  g_autofree gchar *path = dup_path(&self->properties[PROP_CALIBRATION_LOCATION]);
+  g_autofree gchar *second_path = dup_path(&self->properties[PROP_SECOND_CALIBRATION_LOCATION]);
+  double unit = g_value_get_double(&self->properties[PROP_CALIBRATION_UNIT]);
+  GST_OBJECT_UNLOCK(self);
+
+  LatchStereoSettings settings = read_settings(self);
+  if (!gst_latch_worker_check(worker, latch_stereo_check(&settings)))
+    return FALSE;
+  if (path)
+    return gst_latch_worker_check(worker,
+                                  latch_rig_load(path, second_path, unit, &self->rectifier.rig));
+  if (second_path || self->output == OUTPUT_DEPTH)
+    return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS, "%s needs calibration-location to be set too",
+                          second_path ? "second-calibration-location" : "output=depth");
+  return TRUE;
+}
+
+static gboolean stop(GstAggregator *base) {
+  GstLatchStereo *self = GST_LATCH_STEREO(base);
+  gst_latch_rectifier_clear(&self->rectifier);
+  g_clear_pointer(&self->disparity, latch_matrix_unref);
+  return PARENT->stop(base);
+}
+
+static gboolean start(GstAggregator *base) {
+  if (PARENT->start(base) && settle(GST_LATCH_STEREO(base)))
+    return TRUE;
+  stop(base);
+  return FALSE;
+}
+
+/* Holding the state lock keeps the element from starting while its pads change. */
+static gboolean change_pads(GstElement *element, gboolean side_by_side) {
+  GST_STATE_LOCK(element);
+  gboolean is_stopped = GST_STATE(element) <= GST_STATE_READY;
+  if (is_stopped)
+    gst_latch_pair_set_side_by_side(element, side_by_side);
+  else
+    GST_WARNING_OBJECT(element, "side-by-side cannot change while streaming");
+  GST_STATE_UNLOCK(element);
+  return is_stopped;
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  if (id == PROP_SIDE_BY_SIDE && !change_pads(GST_ELEMENT(object), g_value_get_boolean(value)))
+    return;
+  GST_OBJECT_LOCK(object);
+  g_value_copy(value, &GST_LATCH_STEREO(object)->properties[id]);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GST_OBJECT_LOCK(object);
+  g_value_copy(&GST_LATCH_STEREO(object)->properties[id], value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void finalize(GObject *object) {
+  for (int id = 1; id < PROP_COUNT; id++)
+    g_value_unset(&GST_LATCH_STEREO(object)->properties[id]);
+  G_OBJECT_CLASS(gst_latch_stereo_parent_class)->finalize(object);
+}
+
+static GParamSpec *specs[PROP_COUNT];
+
+/* GObject would pass over a value out of range and keep the old one. These take any number, so that
+ * an impossible one ends in an error that names it. */
+static GParamSpec *checked_spec(const char *name, const char *nick, const char *description,
+                                int initial) {
+  return g_param_spec_int(name, nick, description, G_MININT, G_MAXINT, initial,
+                          GST_LATCH_PARAM_LIVE);
+}
+
+static void make_matching_specs(void) {
+  static const GEnumValue methods[] = {
+      {LATCH_STEREO_BLOCK, "Block matching: fast", "block"},
+      {LATCH_STEREO_SGM, "Semi-global matching: dense", "sgm"},
+      {0},
+  };
+  const LatchStereoSettings defaults = LATCH_STEREO_SETTINGS_INIT;
+  specs[PROP_METHOD] = g_param_spec_enum("method", "Method", "How pixels are matched",
+                                         g_enum_register_static("GstLatchStereoMethod", methods),
+                                         defaults.method, GST_LATCH_PARAM_LIVE);
+  specs[PROP_DISPARITIES] =
+      checked_spec("disparities", "Disparities",
+                   "How many pixels of shift to search, 4 to 256; more reach nearer things",
+                   defaults.disparities);
+  specs[PROP_WINDOW_SIZE] = checked_spec(
+      "window-size", "Window size",
+      "The side in pixels of the window that blocks and texture are measured in: odd, 3 to 63",
+      defaults.window_size);
+  specs[PROP_PREFILTER] = g_param_spec_boolean("prefilter", "Prefilter",
+                                               "Match horizontal gradients in place of brightness",
+                                               defaults.prefilter, GST_LATCH_PARAM_LIVE);
+  specs[PROP_TEXTURE_THRESHOLD] = g_param_spec_double(
+      "texture-threshold", "Texture threshold",
+      "Pixels whose mean horizontal gradient over the window is below this are unknown; a slope of "
+      "one grey level a pixel is 8",
+      0, G_MAXDOUBLE, defaults.texture_threshold, GST_LATCH_PARAM_LIVE);
+  specs[PROP_UNIQUENESS] = g_param_spec_int(
+      "uniqueness", "Uniqueness",
+      "The percentage by which other disparities must cost more than the best, or it is unknown", 0,
+      100, defaults.uniqueness, GST_LATCH_PARAM_LIVE);
+  specs[PROP_LEFT_RIGHT_CHECK] = g_param_spec_boolean(
+      "left-right-check", "Left-right check",
+      "Make a pixel unknown if its match in the right view has a better match elsewhere",
+      defaults.left_right_check, GST_LATCH_PARAM_LIVE);
+  specs[PROP_SUBPIXEL] =
+      g_param_spec_boolean("subpixel", "Sub-pixel fit", "Fit disparities to sixteenths of a pixel",
+                           defaults.subpixel, GST_LATCH_PARAM_LIVE);
+}
+
+static void make_rig_specs(void) {
+  static const GEnumValue outputs[] = {
+      {OUTPUT_DISPARITY, "GRAY16_LE in sixteenths of a pixel; 65535 is unknown", "disparity"},
+      {OUTPUT_DEPTH, "GRAY16_LE in millimetres; 0 is unknown", "depth"},
+      {OUTPUT_COLOR, "Blue for far to red for near; black is unknown", "color"},
+      {0},
+  };
+  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+  specs[PROP_OUTPUT] = g_param_spec_enum("output", "Output", "What the outgoing pictures hold",
+                                         g_enum_register_static("GstLatchStereoOutput", outputs),
+                                         OUTPUT_DISPARITY, flags);
+  specs[PROP_SIDE_BY_SIDE] = g_param_spec_boolean(
+      "side-by-side", "Side by side",
+      "Take both views as the halves of each frame on the left pad, and remove the right pad",
+      FALSE, flags);
+  specs[PROP_CALIBRATION_LOCATION] = g_param_spec_string(
+      "calibration-location", "Calibration",
+      "OpenCV's stereo YAML or a ROS camera_info file; without it the views must come rectified",
+      NULL, flags);
+  specs[PROP_SECOND_CALIBRATION_LOCATION] = g_param_spec_string(
+      "second-calibration-location", "Second calibration file",
+      "The other camera's camera_info file, or the other of OpenCV's intrinsics and extrinsics",
+      NULL, flags);
+  specs[PROP_CALIBRATION_UNIT] = g_param_spec_double(
+      "calibration-unit", "Calibration unit",
+      "The millimetres in one unit of an OpenCV calibration's lengths (1000 for metres), which "
+      "depth needs; 0 for not known",
+      0, G_MAXDOUBLE, 0, flags);
+}
+
+static void gst_latch_stereo_class_init(GstLatchStereoClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  make_matching_specs();
+  make_rig_specs();
+  g_object_class_install_properties(object_class, PROP_COUNT, specs);
+
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Stereo matcher", "Filter/Analyzer/Video",
+      "Finds disparity or depth from two cameras", GST_LATCH_AUTHOR);
+  gst_latch_add_pad_template(klass, "left", gst_latch_caps_new_video());
+  gst_latch_add_pad_template(klass, "right", gst_latch_caps_new_video());
+  gst_latch_add_pad_template(
+      klass, "src", gst_caps_from_string(GST_VIDEO_CAPS_MAKE("{ GRAY16_LE, RGBA, RGBx }")));
+  GST_AGGREGATOR_CLASS(klass)->start = start;
+  GST_AGGREGATOR_CLASS(klass)->stop = stop;
+
+  GstLatchPairClass *pair_class = GST_LATCH_PAIR_CLASS(klass);
+  pair_class->first_pad = "left";
+  pair_class->second_pad = "right";
+  pair_class->render = render;
+  pair_class->get_formats = get_formats;
+}
+
+static void gst_latch_stereo_init(GstLatchStereo *self) {
+  for (int id = 1; id < PROP_COUNT; id++)
+    g_param_value_set_default(specs[id],
+                              g_value_init(&self->properties[id], specs[id]->value_type));
+}

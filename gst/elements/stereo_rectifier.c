@@ -1,0 +1,60 @@
+#include "stereo_rectifier.h"
+
+static void drop_maps(GstLatchRectifier *rectifier) {
+  for (LatchSide side = LATCH_SIDE_LEFT; side <= LATCH_SIDE_RIGHT; side++) {
+    g_clear_pointer(&rectifier->maps[side], latch_matrix_unref);
+    g_clear_pointer(&rectifier->rectified[side], latch_matrix_unref);
+  }
+}
+
+void gst_latch_rectifier_clear(GstLatchRectifier *rectifier) {
+  drop_maps(rectifier);
+  g_clear_pointer(&rectifier->rig, latch_rig_unref);
+}
+
+static gboolean make_map(GstLatchRectifier *rectifier, GstLatchWorker *worker, LatchSide side,
+                         LatchShape view) {
+  LatchShape shape = {view.width, view.height, LATCH_F32, 2};
+  g_autofree LatchPoint *points = g_try_new(LatchPoint, (gsize)view.width * view.height);
+  if (!points)
+    return GST_LATCH_FAIL(worker, RESOURCE, NO_SPACE_LEFT,
+                          "the host has no memory for a %dx%d rectification map", view.width,
+                          view.height);
+  LatchStatus status = latch_rig_fill_map(rectifier->rig, side, view.width, view.height, points);
+  if (status == LATCH_OK)
+    status = latch_matrix_new(worker->device, LATCH_MEMORY_DEVICE, shape, &rectifier->maps[side]);
+  if (status == LATCH_OK)
+    status = latch_matrix_upload(worker->stream, points, view.width * sizeof *points,
+                                 rectifier->maps[side]);
+  if (status == LATCH_OK)
+    status =
+        latch_matrix_new(worker->device, LATCH_MEMORY_DEVICE, view, &rectifier->rectified[side]);
+  return gst_latch_worker_check(worker, status);
+}
+
+static gboolean update_maps(GstLatchRectifier *rectifier, GstLatchWorker *worker, LatchShape view) {
+  const LatchMatrix *last_made = rectifier->rectified[LATCH_SIDE_RIGHT];
+  if (last_made && latch_matrix_device(last_made) == worker->device &&
+      latch_matrix_shape(last_made).width == view.width &&
+      latch_matrix_shape(last_made).height == view.height)
+    return TRUE;
+  drop_maps(rectifier);
+  return gst_latch_worker_check(worker, latch_rig_rectify(rectifier->rig, view.width, view.height,
+                                                          &rectifier->rectification)) &&
+         make_map(rectifier, worker, LATCH_SIDE_LEFT, view) &&
+         make_map(rectifier, worker, LATCH_SIDE_RIGHT, view);
+}
+
+gboolean gst_latch_rectifier_apply(GstLatchRectifier *rectifier, GstLatchWorker *worker,
+                                   const LatchMatrix *views[2]) {
+  if (!rectifier->rig)
+    return TRUE;
+  gboolean ok = update_maps(rectifier, worker, latch_matrix_shape(views[LATCH_SIDE_LEFT]));
+  for (LatchSide side = LATCH_SIDE_LEFT; ok && side <= LATCH_SIDE_RIGHT; side++) {
+    ok = gst_latch_worker_check(worker, latch_stereo_rectify(worker->stream, views[side],
+                                                             rectifier->maps[side],
+                                                             rectifier->rectified[side]));
+    views[side] = rectifier->rectified[side];
+  }
+  return ok;
+}

@@ -1,0 +1,21 @@
+/* A stereo rig's calibration, and its maps on the device that an element works on. */
+#pragma once
+
+#include "base/worker.h"
+
+#include <latch/stereo.h>
+
+typedef struct {
+  LatchRig *rig; /* NULL if the views come rectified */
+
+  /* For the size and the device of the last views. Indexed by LatchSide. */
+  LatchRectification rectification;
+  LatchMatrix *maps[2], *rectified[2];
+} GstLatchRectifier;
+
+void gst_latch_rectifier_clear(GstLatchRectifier *rectifier);
+
+/* Replaces two views of one size by their rectified pictures, which are borrowed until the next
+ * call. FALSE once an error is posted. */
+gboolean gst_latch_rectifier_apply(GstLatchRectifier *rectifier, GstLatchWorker *worker,
+                                   const LatchMatrix *views[2]);

@@ -1,0 +1,112 @@
+/* latchstereo: which left frame meets which right frame. */
+#include "stereo_views.h"
+
+#define PERIOD (GST_SECOND / 30)
+#define START GST_SECOND /* leaves room for jitter before the first frame */
+
+static const char *const pads[] = {"left", "right"};
+
+/* `instants` has a character for each: 'x' for a frame, and '.' for one that the camera lost. */
+static void feed(const Run *run, LatchSide side, const char *instants, int jitter_ms,
+                 GstClockTime start) {
+  GstElement *source = run_element(run, pads[side]);
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (int i = 0; instants[i]; i++) {
+    if (instants[i] == '.')
+      continue;
+    GstClockTimeDiff jitter = check_random_between(-jitter_ms, jitter_ms) * GST_MSECOND;
+    g_autoptr(GstBuffer) frame = dots_frame(side, i, start + i * PERIOD + jitter);
+    g_signal_emit_by_name(source, "push-buffer", frame, &flow);
+  }
+  g_signal_emit_by_name(source, "end-of-stream", &flow);
+}
+
+static Run *new_cameras(const char *properties) {
+  const char *caps = grey_caps(WIDTH, HEIGHT);
+  return run_new(text("appsrc name=left format=time caps=\"%s\" ! s.left  "
+                      "appsrc name=right format=time caps=\"%s\" ! s.right  "
+                      "latchstereo name=s %s ! fakesink",
+                      caps, caps, properties));
+}
+
+/* Exactly the instants that both cameras have must come out, each from its own two frames. */
+static void check_pairs(Run *run, const char *left, const char *right, int jitter_ms) {
+  run_finish(run);
+  CHECK_EQUAL(run->errors->len, 0);
+  int pairs = 0;
+  for (int i = 0; left[i] && right[i]; i++) {
+    if (left[i] == '.' || right[i] == '.')
+      continue;
+    const Arrival *arrival = run_arrival(run, NULL, pairs++);
+    CHECK_NEAR(arrival->pts, START + i * PERIOD, jitter_ms * GST_MSECOND);
+    CHECK_THAT(middle_row_is(g_bytes_get_data(arrival->bytes, NULL), SHIFT * LATCH_DISPARITY_SCALE),
+               "instant %d met the wrong frame", i);
+  }
+  CHECK_EQUAL(run_count(run, NULL), pairs);
+}
+
+/* Returns how many frames were dropped. */
+static guint64 pair_up(const char *left, const char *right, int jitter_ms) {
+  g_autoptr(Run) run = new_cameras("");
+  run_start(run);
+  feed(run, LATCH_SIDE_LEFT, left, jitter_ms, START);
+  feed(run, LATCH_SIDE_RIGHT, right, jitter_ms, START);
+  check_pairs(run, left, right, jitter_ms);
+  return element_stat(run_element(run, "s"), "drops");
+}
+
+TEST(frames_without_a_partner_are_dropped_and_counted) {
+  CHECK_EQUAL(pair_up("xxxxxx", "xxxxxx", 0), 0);
+  CHECK_EQUAL(pair_up(".xx.xxx..xxx", "xxxxx.x.xx.x", 0), 5);
+}
+
+TEST(jitter_of_five_milliseconds_does_not_matter) {
+  CHECK_EQUAL(pair_up("xxxxxxxx.xxxxxxx", "xxx.xxxxxxxxxxxx", 5), 2);
+}
+
+TEST(the_output_ends_with_the_shorter_side) {
+  CHECK(pair_up("xxx", "xxxxxxxxxx", 0) <= 7);
+  CHECK(pair_up("xxxxxxxxxx", "xxx", 0) <= 7);
+  CHECK(pair_up("xxxx", "", 0) <= 4);
+}
+
+TEST(running_time_counts_and_not_the_timestamp) {
+  g_autoptr(Run) run = new_cameras("");
+  gst_pad_set_offset(run_element(run, "right")->srcpads->data, 3 * PERIOD);
+  run_start(run);
+  feed(run, LATCH_SIDE_LEFT, "xxxxx", 0, START);
+  feed(run, LATCH_SIDE_RIGHT, "xxxxx", 0, START - 3 * PERIOD);
+  check_pairs(run, "xxxxx", "xxxxx", 0);
+}
+
+TEST(max_skew_keeps_cameras_out_of_step_apart) {
+  g_autoptr(Run) run = new_cameras("max-skew=1000000");
+  run_start(run);
+  feed(run, LATCH_SIDE_LEFT, "xxx", 0, START);
+  feed(run, LATCH_SIDE_RIGHT, "xxx", 0, START + 2 * GST_MSECOND);
+  check_pairs(run, "", "", 0);
+  CHECK_EQUAL(element_stat(run_element(run, "s"), "drops"), 6);
+}
+
+/* A harness is a live source, and has a clock that moves only when it is cranked. */
+TEST(a_live_camera_that_stalls_does_not_block_the_other) {
+  start_gstreamer();
+  g_autoptr(GstHarness) left = gst_harness_new_with_padnames("latchstereo", "left", "src");
+  g_autoptr(GstHarness) right = gst_harness_new_with_element(left->element, "right", NULL);
+  gst_harness_use_testclock(left);
+  gst_harness_set_src_caps_str(left, grey_caps(WIDTH, HEIGHT));
+  gst_harness_set_src_caps_str(right, grey_caps(WIDTH, HEIGHT));
+
+  CHECK_EQUAL(gst_harness_push(left, dots_frame(LATCH_SIDE_LEFT, 0, 0)), GST_FLOW_OK);
+  CHECK(gst_harness_crank_single_clock_wait(left));
+  g_autoptr(GstQuery) drain = gst_query_new_drain();
+  gst_pad_peer_query(left->srcpad, drain); /* returns once the frame has left the pad */
+
+  CHECK_EQUAL(gst_harness_push(right, dots_frame(LATCH_SIDE_RIGHT, 1, PERIOD)), GST_FLOW_OK);
+  CHECK_EQUAL(gst_harness_push(left, dots_frame(LATCH_SIDE_LEFT, 1, PERIOD)), GST_FLOW_OK);
+  g_autoptr(GstBuffer) result = gst_harness_pull(left);
+  guint16 map[WIDTH * HEIGHT];
+  CHECK(result && gst_buffer_extract(result, 0, map, sizeof map) == sizeof map);
+  CHECK(middle_row_is(map, SHIFT * LATCH_DISPARITY_SCALE));
+  CHECK_EQUAL(element_stat(left->element, "drops"), 1);
+}
