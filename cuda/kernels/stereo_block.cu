@@ -5,12 +5,12 @@
  * prefixes. They wrap around and carry from one half of a word into the other, and both effects
  * cancel in that difference.
  *
- * Each row has two phases. To move the window, a lane takes four disparities and runs along the
+ * Each row has two phases. To move the window, a lane takes a few disparities and runs along the
  * strip. To pick winners, a lane takes one pixel and runs through its disparities. So neither needs
  * a word from another lane. Speed is bound by the rate of bit counts and by shared memory. */
 #include "stereo_search.cuh"
 
-constexpr int QUAD = 4; /* disparities for each lane, and columns for each pass of its loop */
+constexpr int QUAD = 4; /* columns that a lane loads at once */
 
 static_assert(STEREO_STRIP == WARP, "a lane picks the winner of one column");
 
@@ -62,42 +62,63 @@ LATCH_DEVICE uint32_t cost_pair(uint32_t left, uint32_t right, uint32_t next_rig
   return __popc(left ^ next_right) * 0x10000u + __popc(left ^ right);
 }
 
-/* Adds the staged rows' costs, less `bias` each, to the prefixes of four disparities. */
+template <int COUNT, int ALIGNMENT = COUNT> struct alignas(ALIGNMENT * sizeof(uint32_t)) Words {
+  uint32_t at[COUNT];
+};
+
+/* Adds the staged rows' costs, less `bias` each, to the prefixes of PAIRS pairs of disparities. */
+template <int PAIRS>
 LATCH_DEVICE void add_staged_rows(const StereoJob &job, const Strip &strip, int disparity,
                                   uint32_t bias) {
-  const uint4 *lefts = reinterpret_cast<const uint4 *>(strip.left);
-  const uint4 *rights = reinterpret_cast<const uint4 *>(strip.right + job.stride - disparity);
+  using Prefix = Words<PAIRS>;
+  using RightQuad = Words<QUAD, 2 * PAIRS>;
+  const auto *lefts = reinterpret_cast<const Words<QUAD> *>(strip.left);
+  const auto *rights = reinterpret_cast<const RightQuad *>(strip.right + job.stride - disparity);
   int pitch = strip.layout.prefix_pitch;
   uint8_t *row = strip.prefixes + pitch + disparity * sizeof(uint16_t);
-  uint4 behind = rights[-1];
-  uint2 sums = make_uint2(0, 0);
+  RightQuad behind = rights[-1];
+  Prefix sums = {};
 #pragma unroll 2
   for (int quad = 0; quad < divide_up(STEREO_STRIP + 2 * job.radius, QUAD); quad++) {
-    uint4 here = lefts[quad], ahead = rights[quad];
-    const uint32_t left[QUAD] = {here.x, here.y, here.z, here.w};
-    const uint32_t right[] = {behind.y, behind.z, behind.w, ahead.x, ahead.y, ahead.z, ahead.w};
-    uint2 prefixes[QUAD];
+    Words<QUAD> left = lefts[quad];
+    RightQuad ahead = rights[quad];
+    auto right = [&](int column) {
+      return column < 0 ? behind.at[QUAD + column] : ahead.at[column];
+    };
+    Prefix prefixes[QUAD];
     LATCH_UNROLL
     for (int i = 0; i < QUAD; i++)
-      prefixes[i] = *reinterpret_cast<uint2 *>(row + i * pitch);
+      prefixes[i] = *reinterpret_cast<Prefix *>(row + i * pitch);
     LATCH_UNROLL
     for (int i = 0; i < QUAD; i++) {
-      sums.x += cost_pair(left[i], right[i + 3], right[i + 2]) - bias * 0x10001;
-      sums.y += cost_pair(left[i], right[i + 1], right[i]) - bias * 0x10001;
-      *reinterpret_cast<uint2 *>(row + i * pitch) =
-          make_uint2(prefixes[i].x + sums.x, prefixes[i].y + sums.y);
+      LATCH_UNROLL
+      for (int pair = 0; pair < PAIRS; pair++) {
+        sums.at[pair] +=
+            cost_pair(left.at[i], right(i - 2 * pair), right(i - 2 * pair - 1)) - bias * 0x10001;
+        prefixes[i].at[pair] += sums.at[pair];
+      }
+      *reinterpret_cast<Prefix *>(row + i * pitch) = prefixes[i];
     }
     row += QUAD * pitch;
     behind = ahead;
   }
 }
 
+template <int PAIRS>
+LATCH_DEVICE void add_to_prefixes(const StereoJob &job, const Strip &strip, uint32_t bias) {
+  for (int first = lane_index() * 2 * PAIRS; first < job.stride; first += WARP * 2 * PAIRS)
+    add_staged_rows<PAIRS>(job, strip, first, bias);
+}
+
 LATCH_DEVICE void move_window(const StereoJob &job, const Strip &strip, int first_y, int second_y,
                               SecondRow role) {
   stage_rows(job, strip, first_y, second_y, role);
   __syncwarp();
-  for (int disparity = lane_index() * QUAD; disparity < job.stride; disparity += WARP * QUAD)
-    add_staged_rows(job, strip, disparity, role == SecondRow::LEAVES ? CENSUS_BITS : 0);
+  uint32_t bias = role == SecondRow::LEAVES ? CENSUS_BITS : 0;
+  if (job.stride <= 2 * WARP) /* a short search is spread thinly, so that no lane is idle */
+    add_to_prefixes<1>(job, strip, bias);
+  else
+    add_to_prefixes<2>(job, strip, bias);
   __syncwarp();
 }
 
