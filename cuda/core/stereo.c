@@ -1,7 +1,6 @@
 /* The checking front of stereo matching, and of the operations before and after it. */
 #include <latch/stereo.h>
 
-#include "device_private.h"
 #include "input.h"
 #include "matrix_private.h"
 #include "stereo_maps_job.h"
@@ -134,7 +133,7 @@ static Plane take_plane(Scratch *scratch, int width, int height, size_t pixel_si
   return (Plane){take_bytes(scratch, pitch * height), pitch, width, height};
 }
 
-static size_t lay_out_scratch(StereoJob *job, const LatchDevice *device, uint8_t *start) {
+static size_t lay_out_scratch(StereoJob *job, uint8_t *start) {
   Scratch scratch = {start};
   int width = job->width, height = job->height;
   for (int side = 0; side < STEREO_SIDES; side++) {
@@ -152,9 +151,6 @@ static size_t lay_out_scratch(StereoJob *job, const LatchDevice *device, uint8_t
     job->costs = take_bytes(&scratch, volume_offset(job, 0, height));
     job->totals = take_bytes(&scratch, volume_offset(job, 0, height));
   }
-  if (latch_device_is_cpu(device))
-    job->workspace = take_bytes(&scratch, stereo_workspace_size(job) *
-                                              latch_device_info(device)->multiprocessors);
   return scratch.size;
 }
 
@@ -168,13 +164,12 @@ LatchStatus latch_stereo_match(LatchStream *stream, const LatchStereoSettings *s
                         {disparity, "the disparity map", &shorts}};
   LATCH_TRY(check_operands(&stream, operands, LATCH_COUNT_OF(operands)));
 
-  const LatchDevice *device = latch_stream_device(stream);
   StereoJob job = describe_job(&read, latch_matrix_plane(left), latch_matrix_plane(right),
                                latch_matrix_plane(disparity));
   LatchStorage *scratch;
-  LATCH_TRY(latch_storage_new_for(stream, LATCH_MEMORY_DEVICE, lay_out_scratch(&job, device, NULL),
+  LATCH_TRY(latch_storage_new_for(stream, LATCH_MEMORY_DEVICE, lay_out_scratch(&job, NULL),
                                   LATCH_SPARE_NONE, &scratch));
-  lay_out_scratch(&job, device, scratch->data);
+  lay_out_scratch(&job, scratch->data);
   LatchUse uses[] = {{left->storage, LATCH_READ},
                      {right->storage, LATCH_READ},
                      {disparity->storage, LATCH_WRITE},

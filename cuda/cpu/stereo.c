@@ -9,23 +9,17 @@ LATCH_INLINE uint8_t count_bits(uint16_t bits) {
   return (uint8_t)(bits + (bits >> 8));
 }
 
-static void find_distances(const uint16_t *restrict left, const uint16_t *restrict right, int count,
-                           int stride, uint8_t *restrict costs) {
+void latch_census_distances(const uint16_t *restrict left, const uint16_t *restrict right, int count,
+                    int stride, uint8_t *restrict costs) {
+#ifdef __x86_64__
+  if (latch_cpu_has_avx2()) {
+    latch_census_distances_avx2(left, right, count, stride, costs);
+    return;
+  }
+#endif
   for (int x = 0; x < count; x++)
     for (int d = 0; d < stride; d++)
       costs[x * stride + d] = count_bits(left[x] ^ right[x - d]);
-}
-
-#define STEREO_TARGET
-#include "stereo_tasks.h"
-
-static const StereoTasks *choose_tasks(void) {
-  static const StereoTasks portable = STEREO_TASKS;
-#ifdef __x86_64__
-  if (latch_cpu_has_avx2())
-    return &latch_stereo_tasks_avx2;
-#endif
-  return &portable;
 }
 
 static void check_row(const void *context, int y, int worker) {
@@ -50,20 +44,16 @@ static void smooth_and_fill_row(const void *context, int y, int worker) {
 }
 
 void latch_cpu_stereo(LatchWorkers *workers, const StereoJob *job) {
-  const StereoTasks *tasks = choose_tasks();
-  int tiles = tile_count(job->width, job->height);
   if (job->prefilter)
-    latch_workers_run(workers, tiles, tasks->prefilter_tile, job);
-  latch_workers_run(workers, tiles, tasks->census_tile, job);
-  if (job->is_semi_global) {
-    latch_workers_run(workers, job->height, tasks->walk_row, job);
-    latch_workers_run(workers, divide_up(job->width, COLUMN_GROUP), tasks->walk_columns, job);
-  } else {
-    latch_workers_run(workers, tiles, tasks->match_tile, job);
-  }
+    latch_cpu_stereo_prefilter(workers, job);
+  latch_cpu_stereo_census(workers, job);
+  if (job->is_semi_global)
+    latch_cpu_stereo_match_paths(workers, job);
+  else
+    latch_cpu_stereo_match_blocks(workers, job);
   latch_workers_run(workers, job->height, check_row, job);
   if (job->is_semi_global)
     latch_workers_run(workers, job->height, smooth_and_fill_row, job);
   if (job->min_texture)
-    latch_workers_run(workers, tiles, tasks->texture_tile, job);
+    latch_cpu_stereo_texture(workers, job);
 }

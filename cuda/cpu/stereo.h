@@ -10,32 +10,31 @@
 #include <string.h>
 
 enum {
-  TILE_HEIGHT = 64,
-  MAX_TILE_COLUMNS = STEREO_TILE_WIDTH + LATCH_MAX_STEREO_WINDOW - 1,
+  TILE_WIDTH = 128, /* narrow enough for the block matcher's sums to stay in cache */
+ TILE_HEIGHT = 64,
+  MAX_TILE_COLUMNS = TILE_WIDTH + LATCH_MAX_STEREO_WINDOW - 1,
 };
 
-/* Calls of latch_workers_run(), with a StereoJob as their context. */
-typedef void StereoTask(const void *context, int index, int worker);
-
-typedef struct {
-  StereoTask *prefilter_tile, *census_tile, *match_tile, *walk_row, *walk_columns, *texture_tile;
-} StereoTasks;
-
-extern const StereoTasks latch_stereo_tasks_avx2;
+/* The stages of stereo_job.h. */
+void latch_cpu_stereo_prefilter(LatchWorkers *workers, const StereoJob *job);
+void latch_cpu_stereo_census(LatchWorkers *workers, const StereoJob *job);
+void latch_cpu_stereo_match_blocks(LatchWorkers *workers, const StereoJob *job);
+void latch_cpu_stereo_match_paths(LatchWorkers *workers, const StereoJob *job);
+void latch_cpu_stereo_texture(LatchWorkers *workers, const StereoJob *job);
 
 /* costs[x * stride + d] = the Hamming distance of left[x] and right[x - d], for x below `count`,
  * which is at most MAX_TILE_COLUMNS. */
-typedef void HammingFunction(const uint16_t *left, const uint16_t *right, int count, int stride,
-                             uint8_t *costs);
+void latch_census_distances(const uint16_t *left, const uint16_t *right, int count, int stride, uint8_t *costs);
+void latch_census_distances_avx2(const uint16_t *left, const uint16_t *right, int count, int stride, uint8_t *costs);
 
 static inline int tile_count(int width, int height) {
-  return divide_up(width, STEREO_TILE_WIDTH) * divide_up(height, TILE_HEIGHT);
+  return divide_up(width, TILE_WIDTH) * divide_up(height, TILE_HEIGHT);
 }
 
 LATCH_INLINE LatchRectangle tile_at(int width, int height, int index) {
-  int across = divide_up(width, STEREO_TILE_WIDTH);
-  int x = index % across * STEREO_TILE_WIDTH, y = index / across * TILE_HEIGHT;
-  return (LatchRectangle){x, y, min_int(STEREO_TILE_WIDTH, width - x),
+  int across = divide_up(width, TILE_WIDTH);
+  int x = index % across * TILE_WIDTH, y = index / across * TILE_HEIGHT;
+  return (LatchRectangle){x, y, min_int(TILE_WIDTH, width - x),
                           min_int(TILE_HEIGHT, height - y)};
 }
 

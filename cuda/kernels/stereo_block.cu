@@ -66,7 +66,7 @@ template <int COUNT, int ALIGNMENT = COUNT> struct alignas(ALIGNMENT * sizeof(ui
   uint32_t at[COUNT];
 };
 
-/* Adds the staged rows' costs, less `bias` each, to the prefixes of PAIRS pairs of disparities. */
+/* Adds the staged rows' costs, less `bias` a pair, to the prefixes of PAIRS pairs of disparities. */
 template <int PAIRS>
 LATCH_DEVICE void add_staged_rows(const StereoJob &job, const Strip &strip, int disparity,
                                   uint32_t bias) {
@@ -94,7 +94,7 @@ LATCH_DEVICE void add_staged_rows(const StereoJob &job, const Strip &strip, int 
       LATCH_UNROLL
       for (int pair = 0; pair < PAIRS; pair++) {
         sums.at[pair] +=
-            cost_pair(left.at[i], right(i - 2 * pair), right(i - 2 * pair - 1)) - bias * 0x10001;
+            cost_pair(left.at[i], right(i - 2 * pair), right(i - 2 * pair - 1)) - bias;
         prefixes[i].at[pair] += sums.at[pair];
       }
       *reinterpret_cast<Prefix *>(row + i * pitch) = prefixes[i];
@@ -114,7 +114,7 @@ LATCH_DEVICE void move_window(const StereoJob &job, const Strip &strip, int firs
                               SecondRow role) {
   stage_rows(job, strip, first_y, second_y, role);
   __syncwarp();
-  uint32_t bias = role == SecondRow::LEAVES ? CENSUS_BITS : 0;
+  uint32_t bias = role == SecondRow::LEAVES ? CENSUS_BITS * 0x10001 : 0;
   if (job.stride <= 2 * WARP) /* a short search is spread thinly, so that no lane is idle */
     add_to_prefixes<1>(job, strip, bias);
   else

@@ -49,7 +49,6 @@ typedef struct StereoJob {
   Plane claims;                /* 32 bits: for each right pixel, the least winner to land on it */
   Plane checked, smoothed;     /* disparity maps; for block matching, `checked` is the result */
   uint8_t *costs, *totals;     /* semi-global: `stride` bytes for each pixel */
-  uint8_t *workspace;          /* on the CPU: stereo_workspace_size() for each worker */
 } StereoJob;
 
 /* The census planes start this far left of the picture, so that no match needs a bounds check. */
@@ -71,16 +70,6 @@ LATCH_INLINE const uint16_t *census_row(const StereoJob *job, int side, int y) {
 /* Where a pixel starts in `costs` and `totals`. */
 LATCH_INLINE size_t volume_offset(const StereoJob *job, int x, int y) {
   return ((size_t)y * job->width + x) * job->stride;
-}
-
-enum {
-  STEREO_TILE_WIDTH = 128 /* on the CPU: small enough for a tile's sums to stay in cache */
-};
-
-/* A 16-bit sum and two 8-bit costs for each disparity of each column that a tile's windows cover.
- */
-LATCH_INLINE size_t stereo_workspace_size(const StereoJob *job) {
-  return (size_t)(STEREO_TILE_WIDTH + 2 * job->radius) * job->stride * 4;
 }
 
 /* The argument of the block matcher's kernel. */

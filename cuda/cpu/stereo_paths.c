@@ -1,6 +1,4 @@
 /* Semi-global matching (Hirschmüller, 2008) along rows and columns, in bytes. */
-#pragma once
-
 #include "stereo.h"
 
 enum {
@@ -50,12 +48,11 @@ LATCH_INLINE void extend_path(const StereoJob *job, Path *path, int x, int y) {
   path->brightness = brightness;
 }
 
-LATCH_INLINE void find_pixel_costs(const StereoJob *job, int first, int count, int y,
-                                   HammingFunction *hamming) {
+LATCH_INLINE void find_pixel_costs(const StereoJob *job, int first, int count, int y) {
   int stride = job->stride, disparities = job->disparities, last = first + count - 1;
-  hamming(census_row(job, STEREO_LEFT, y) + first, census_row(job, STEREO_RIGHT, y) + first, count,
+  latch_census_distances(census_row(job, STEREO_LEFT, y) + first, census_row(job, STEREO_RIGHT, y) + first, count,
           stride, job->costs + volume_offset(job, first, y));
-  uint8_t mirrored[STEREO_TILE_WIDTH + LATCH_MAX_DISPARITIES]; /* so that it runs with d */
+  uint8_t mirrored[TILE_WIDTH + LATCH_MAX_DISPARITIES]; /* so that it runs with d */
   const uint8_t *right = plane_row(job->matched[STEREO_RIGHT], y);
   for (int i = 0; i < count + disparities; i++)
     mirrored[i] = right[max_int(last - i, 0)];
@@ -70,9 +67,9 @@ LATCH_INLINE void find_pixel_costs(const StereoJob *job, int first, int count, i
 }
 
 /* Both directions advance together, so that neither waits for its own last step. */
-LATCH_INLINE void walk_row(const StereoJob *job, int y, HammingFunction *hamming) {
-  for (int x = 0; x < job->width; x += STEREO_TILE_WIDTH)
-    find_pixel_costs(job, x, min_int(STEREO_TILE_WIDTH, job->width - x), y, hamming);
+LATCH_INLINE void walk_row(const StereoJob *job, int y) {
+  for (int x = 0; x < job->width; x += TILE_WIDTH)
+    find_pixel_costs(job, x, min_int(TILE_WIDTH, job->width - x), y);
   memset(job->totals + volume_offset(job, 0, y), 0, volume_offset(job, job->width, 0));
   Path rightwards, leftwards;
   start_path(&rightwards, job->stride);
@@ -118,4 +115,12 @@ LATCH_INLINE void walk_columns(const StereoJob *job, int group) {
         row_of_32(job->winners, y)[x] = pick_total(job, x, y);
     }
   }
+}
+
+LATCH_CPU_TASK(row_task, walk_row)
+LATCH_CPU_TASK(columns_task, walk_columns)
+
+void latch_cpu_stereo_match_paths(LatchWorkers *workers, const StereoJob *job) {
+  latch_workers_run(workers, job->height, row_task(), job);
+  latch_workers_run(workers, divide_up(job->width, COLUMN_GROUP), columns_task(), job);
 }

@@ -1,10 +1,8 @@
 /* The stages of stereo matching that look at a view's brightness, one tile at a time. */
-#pragma once
-
 #include "stereo.h"
 
 enum {
-  PATCH_PITCH = STEREO_TILE_WIDTH + 2 * CENSUS_RADIUS
+  PATCH_PITCH = TILE_WIDTH + 2 * CENSUS_RADIUS
 };
 
 /* A tile of a view and the pixels around it, so that filters need no bounds checks. */
@@ -103,4 +101,20 @@ LATCH_INLINE void texture_tile(const StereoJob *job, int index) {
     }
     add_gradients(job, columns, first, end, y - radius, -1);
   }
+}
+
+LATCH_CPU_TASK(prefilter_task, prefilter_tile)
+LATCH_CPU_TASK(census_task, census_tile)
+LATCH_CPU_TASK(texture_task, texture_tile)
+
+void latch_cpu_stereo_prefilter(LatchWorkers *workers, const StereoJob *job) {
+  latch_workers_run(workers, tile_count(job->width, job->height), prefilter_task(), job);
+}
+
+void latch_cpu_stereo_census(LatchWorkers *workers, const StereoJob *job) {
+  latch_workers_run(workers, tile_count(job->width, job->height), census_task(), job);
+}
+
+void latch_cpu_stereo_texture(LatchWorkers *workers, const StereoJob *job) {
+  latch_workers_run(workers, tile_count(job->width, job->height), texture_task(), job);
 }
