@@ -88,6 +88,22 @@ TEST(max_skew_keeps_cameras_out_of_step_apart) {
   CHECK_EQUAL(element_stat(run_element(run, "s"), "drops"), 6);
 }
 
+/* The element may wait on the clock more than once, since any input wakes it. */
+static void crank_until_a_drop(GstHarness *harness) {
+  g_autoptr(GstTestClock) clock = gst_harness_get_testclock(harness);
+  while (element_stat(harness->element, "drops") == 0) {
+    GstClockID wait = NULL;
+    if (gst_test_clock_peek_next_pending_id(clock, &wait)) {
+      gst_test_clock_set_time(
+          clock, MAX(gst_clock_id_get_time(wait), gst_clock_get_time(GST_CLOCK(clock))));
+      gst_clock_id_unref(wait);
+      wait = gst_test_clock_process_next_clock_id(clock);
+    }
+    g_clear_pointer(&wait, gst_clock_id_unref);
+    g_thread_yield();
+  }
+}
+
 /* A harness is a live source, and has a clock that moves only when it is cranked. */
 TEST(a_live_camera_that_stalls_does_not_block_the_other) {
   start_gstreamer();
@@ -98,9 +114,7 @@ TEST(a_live_camera_that_stalls_does_not_block_the_other) {
   gst_harness_set_src_caps_str(right, grey_caps(WIDTH, HEIGHT));
 
   CHECK_EQUAL(gst_harness_push(left, dots_frame(LATCH_SIDE_LEFT, 0, 0)), GST_FLOW_OK);
-  CHECK(gst_harness_crank_single_clock_wait(left));
-  g_autoptr(GstQuery) drain = gst_query_new_drain();
-  gst_pad_peer_query(left->srcpad, drain); /* returns once the frame has left the pad */
+  crank_until_a_drop(left);
 
   CHECK_EQUAL(gst_harness_push(right, dots_frame(LATCH_SIDE_RIGHT, 1, PERIOD)), GST_FLOW_OK);
   CHECK_EQUAL(gst_harness_push(left, dots_frame(LATCH_SIDE_LEFT, 1, PERIOD)), GST_FLOW_OK);
