@@ -9,8 +9,8 @@ LATCH_INLINE uint8_t count_bits(uint16_t bits) {
   return (uint8_t)(bits + (bits >> 8));
 }
 
-void latch_census_distances(const uint16_t *restrict left, const uint16_t *restrict right, int count,
-                    int stride, uint8_t *restrict costs) {
+void latch_census_distances(const uint16_t *restrict left, const uint16_t *restrict right,
+                            int count, int stride, uint8_t *restrict costs) {
 #ifdef __x86_64__
   if (latch_cpu_has_avx2()) {
     latch_census_distances_avx2(left, right, count, stride, costs);

@@ -11,7 +11,7 @@
 
 enum {
   TILE_WIDTH = 128, /* narrow enough for the block matcher's sums to stay in cache */
- TILE_HEIGHT = 64,
+  TILE_HEIGHT = 64,
   MAX_TILE_COLUMNS = TILE_WIDTH + LATCH_MAX_STEREO_WINDOW - 1,
 };
 
@@ -24,8 +24,10 @@ void latch_cpu_stereo_texture(LatchWorkers *workers, const StereoJob *job);
 
 /* costs[x * stride + d] = the Hamming distance of left[x] and right[x - d], for x below `count`,
  * which is at most MAX_TILE_COLUMNS. */
-void latch_census_distances(const uint16_t *left, const uint16_t *right, int count, int stride, uint8_t *costs);
-void latch_census_distances_avx2(const uint16_t *left, const uint16_t *right, int count, int stride, uint8_t *costs);
+void latch_census_distances(const uint16_t *left, const uint16_t *right, int count, int stride,
+                            uint8_t *costs);
+void latch_census_distances_avx2(const uint16_t *left, const uint16_t *right, int count, int stride,
+                                 uint8_t *costs);
 
 static inline int tile_count(int width, int height) {
   return divide_up(width, TILE_WIDTH) * divide_up(height, TILE_HEIGHT);
@@ -34,8 +36,7 @@ static inline int tile_count(int width, int height) {
 LATCH_INLINE LatchRectangle tile_at(int width, int height, int index) {
   int across = divide_up(width, TILE_WIDTH);
   int x = index % across * TILE_WIDTH, y = index / across * TILE_HEIGHT;
-  return (LatchRectangle){x, y, min_int(TILE_WIDTH, width - x),
-                          min_int(TILE_HEIGHT, height - y)};
+  return (LatchRectangle){x, y, min_int(TILE_WIDTH, width - x), min_int(TILE_HEIGHT, height - y)};
 }
 
 LATCH_INLINE uint16_t min_u16(uint16_t a, uint16_t b) {

@@ -9,8 +9,9 @@ enum {
 /* Of all the columns that the tile's windows cover. */
 LATCH_INLINE void find_row_costs(const StereoJob *job, LatchRectangle tile, int y, uint8_t *costs) {
   int first = tile.x - job->radius;
-  latch_census_distances(census_row(job, STEREO_LEFT, y) + first, census_row(job, STEREO_RIGHT, y) + first,
-   tile.width + 2 * job->radius, job->stride, costs);
+  latch_census_distances(census_row(job, STEREO_LEFT, y) + first,
+                         census_row(job, STEREO_RIGHT, y) + first, tile.width + 2 * job->radius,
+                         job->stride, costs);
 }
 
 LATCH_INLINE void exchange_costs(uint16_t *restrict sums, const uint8_t *restrict entering,

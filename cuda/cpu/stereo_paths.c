@@ -50,8 +50,9 @@ LATCH_INLINE void extend_path(const StereoJob *job, Path *path, int x, int y) {
 
 LATCH_INLINE void find_pixel_costs(const StereoJob *job, int first, int count, int y) {
   int stride = job->stride, disparities = job->disparities, last = first + count - 1;
-  latch_census_distances(census_row(job, STEREO_LEFT, y) + first, census_row(job, STEREO_RIGHT, y) + first, count,
-          stride, job->costs + volume_offset(job, first, y));
+  latch_census_distances(census_row(job, STEREO_LEFT, y) + first,
+                         census_row(job, STEREO_RIGHT, y) + first, count, stride,
+                         job->costs + volume_offset(job, first, y));
   uint8_t mirrored[TILE_WIDTH + LATCH_MAX_DISPARITIES]; /* so that it runs with d */
   const uint8_t *right = plane_row(job->matched[STEREO_RIGHT], y);
   for (int i = 0; i < count + disparities; i++)

@@ -66,7 +66,8 @@ template <int COUNT, int ALIGNMENT = COUNT> struct alignas(ALIGNMENT * sizeof(ui
   uint32_t at[COUNT];
 };
 
-/* Adds the staged rows' costs, less `bias` a pair, to the prefixes of PAIRS pairs of disparities. */
+/* Adds the staged rows' costs, less `bias` a pair, to the prefixes of PAIRS pairs of disparities.
+ */
 template <int PAIRS>
 LATCH_DEVICE void add_staged_rows(const StereoJob &job, const Strip &strip, int disparity,
                                   uint32_t bias) {
@@ -93,8 +94,7 @@ LATCH_DEVICE void add_staged_rows(const StereoJob &job, const Strip &strip, int 
     for (int i = 0; i < QUAD; i++) {
       LATCH_UNROLL
       for (int pair = 0; pair < PAIRS; pair++) {
-        sums.at[pair] +=
-            cost_pair(left.at[i], right(i - 2 * pair), right(i - 2 * pair - 1)) - bias;
+        sums.at[pair] += cost_pair(left.at[i], right(i - 2 * pair), right(i - 2 * pair - 1)) - bias;
         prefixes[i].at[pair] += sums.at[pair];
       }
       *reinterpret_cast<Prefix *>(row + i * pitch) = prefixes[i];

@@ -24,8 +24,9 @@ LATCH_AVX2 static void mirror_nibbles(const uint16_t *census, NibbleRow *rows, i
 
 /* A shuffle looks up 32 nibbles at once, in a table of their distances from the left pixel's. The
  * right view is split into nibbles beforehand, and mirrored so that it runs with the disparity. */
-LATCH_AVX2 void latch_census_distances_avx2(const uint16_t *restrict left, const uint16_t *restrict right,
-                                      int count, int stride, uint8_t *restrict costs) {
+LATCH_AVX2 void latch_census_distances_avx2(const uint16_t *restrict left,
+                                            const uint16_t *restrict right, int count, int stride,
+                                            uint8_t *restrict costs) {
   const __m128i values = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
   const __m128i bit_counts = _mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4);
   __m128i distances[16];
