@@ -10,6 +10,12 @@ endforeach
 
 # The thread sanitizer cannot follow fibers, and all of this runs under one lock.
 standin_arguments = ['-fno-sanitize=thread']
+# Unrolled kernels take minutes to compile with both sanitizers and full optimisation.
+standin_optimization = '2'
+if get_option('b_sanitize').contains('address')
+  standin_optimization = '1'
+  standin_arguments += '-g1'
+endif
 standin_library = shared_library('cuda',
   'driver/calls.c', 'driver/context.c', 'driver/copy.c', 'driver/device.c', 'driver/errors.c',
   'driver/launch.c', 'driver/memory.c', 'driver/stream.c', 'emulator/fiber.c', 'emulator/grid.c',
@@ -23,7 +29,7 @@ standin_library = shared_library('cuda',
     '-Wno-missing-field-initializers',
   ],
   link_args: '-Wl,-z,nodelete', # its counts must outlive a dlclose()
-  override_options: ['cpp_std=gnu++17', 'optimization=2'],
+  override_options: ['cpp_std=gnu++17', 'optimization=' + standin_optimization],
   gnu_symbol_visibility: 'hidden',
   soversion: 1,
 )
