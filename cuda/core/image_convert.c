@@ -7,8 +7,6 @@
 #include <math.h>
 
 enum {
-  MAX_GAIN = 256,
-  MAX_OFFSET = 65536,
   MOST_FRACTION_BITS = 15,
   FEWEST_FRACTION_BITS = 10, /* with fewer, the weights' rounding could cost a whole level */
   MAX_BIAS = 1 << 28,        /* so that a sum of four mixes fits 32 bits */
@@ -64,10 +62,10 @@ static LatchStatus check_apart(const LatchImage *source, int source_planes,
 static LatchStatus check_settings(const LatchConvertSettings *settings) {
   LATCH_REQUIRE(settings->struct_size >= sizeof *settings,
                 "the settings' struct_size is too small: start from LATCH_CONVERT_SETTINGS_INIT");
-  LATCH_REQUIRE(fabsf(settings->gain) <= MAX_GAIN, "the gain is %g: it must be within %d of 0",
-                settings->gain, MAX_GAIN);
-  LATCH_REQUIRE(fabsf(settings->offset) <= MAX_OFFSET,
-                "the offset is %g: it must be within %d of 0", settings->offset, MAX_OFFSET);
+  LATCH_REQUIRE(fabsf(settings->gain) <= LATCH_MAX_GAIN,
+                "the gain is %g: it must be within %d of 0", settings->gain, LATCH_MAX_GAIN);
+  LATCH_REQUIRE(fabsf(settings->offset) <= LATCH_MAX_OFFSET,
+                "the offset is %g: it must be within %d of 0", settings->offset, LATCH_MAX_OFFSET);
   return LATCH_OK;
 }
 

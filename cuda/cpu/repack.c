@@ -1,5 +1,6 @@
 /* Conversion between 8-bit pictures of one size. Runs of two rows are gathered into words, mixed
  * and scattered, in loops that the compiler turns into vector code once their steps are known. */
+#include "cpu.h"
 #include "picture_loops.h"
 #include "repack_math.h"
 
@@ -111,7 +112,7 @@ LATCH_INLINE void repack_band(const RepackJob *job, int band) {
   }
 }
 
-LATCH_VECTOR_TASK(repack_task, repack_band)
+LATCH_CPU_TASK(repack_task, repack_band)
 
 void latch_cpu_repack(LatchWorkers *workers, const RepackJob *job) {
   latch_workers_run(workers, divide_up(job->source.height, BAND_ROWS), repack_task(), job);

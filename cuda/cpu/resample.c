@@ -1,5 +1,6 @@
 /* Conversion between any two pictures, a tile of the target at a time. The source columns that a
  * tile needs are filtered in chunks, so that no ratio of sizes needs more memory than the stack. */
+#include "cpu.h"
 #include "picture_loops.h"
 #include "resample_math.h"
 
@@ -114,7 +115,7 @@ LATCH_INLINE void resample_tile(const ResampleJob *job, int tile) {
   }
 }
 
-LATCH_VECTOR_TASK(resample_task, resample_tile)
+LATCH_CPU_TASK(resample_task, resample_tile)
 
 void latch_cpu_resample(LatchWorkers *workers, const ResampleJob *job) {
   int tiles = divide_up(job->target.width, TILE_WIDTH) * divide_up(job->target.height, TILE_HEIGHT);

@@ -46,7 +46,9 @@ typedef enum {
 } LatchColorRange;
 
 enum {
-  LATCH_MAX_PLANES = 4
+  LATCH_MAX_PLANES = 4,
+  LATCH_MAX_GAIN = 256, /* these two in either direction */
+  LATCH_MAX_OFFSET = 65536,
 };
 
 /* A description that owns nothing. Its layout never changes. */
@@ -62,8 +64,7 @@ typedef struct {
 typedef struct {
   size_t struct_size;
   /* Red, green and blue, counted from 0 to 255 in any format, become gain * value + offset. */
-  float gain;   /* -256 to 256 */
-  float offset; /* -65536 to 65536 */
+  float gain, offset;
 } LatchConvertSettings;
 
 #define LATCH_CONVERT_SETTINGS_INIT \

@@ -1,0 +1,33 @@
+/* Drawing marks in order, without atomics.
+ *
+ * A block owns a tile of the picture and a thread four pixels of it. The threads test one mark each
+ * against the tile, and then all go through the hits in order. Only pixels under a mark are read or
+ * written. The time grows with tiles times marks, and latency bounds it. */
+#include "draw_math.h"
+#include "kernel.cuh"
+
+constexpr int WARPS = DRAW_THREADS / WARP;
+
+LATCH_KERNEL(draw, DrawJob, DRAW_THREADS) {
+  __shared__ uint32_t hits[WARPS];
+  int left = blockIdx.x * DRAW_TILE, top = blockIdx.y * DRAW_TILE;
+  int x = left + threadIdx.x % (DRAW_TILE / 2) * 2, y = top + threadIdx.x / (DRAW_TILE / 2) * 2;
+  for (int first = 0; first < job.count; first += DRAW_THREADS) {
+    int tested = first + threadIdx.x;
+    bool is_hit = tested < job.count &&
+                  bounds_meet(job.marks[tested].bounds, left, top, DRAW_TILE, DRAW_TILE);
+    uint32_t of_warp = __ballot_sync(ALL_LANES, is_hit);
+    if (lane_index() == 0)
+      hits[warp_index()] = of_warp;
+    if (!__syncthreads_or(is_hit))
+      continue;
+    for (int warp = 0; warp < WARPS; warp++) {
+      for (uint32_t rest = hits[warp]; rest; rest &= rest - 1) {
+        Mark mark = job.marks[first + warp * WARP + __ffs(rest) - 1];
+        if (bounds_meet(mark.bounds, x, y, 2, 2))
+          draw_square(&job.picture, &mark, x, y);
+      }
+    }
+    __syncthreads();
+  }
+}

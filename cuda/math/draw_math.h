@@ -1,0 +1,67 @@
+/* Blending a mark into a square of four pixels, the most that one chroma sample covers. */
+#pragma once
+
+#include "draw_job.h"
+
+#include <math.h>
+
+LATCH_INLINE float clamp_unit(float value) {
+  value = value > 0 ? value : 0;
+  return value < 1 ? value : 1;
+}
+
+/* From 0 to FULL_COVER. */
+LATCH_INLINE int mark_cover(const Mark *mark, int x, int y) {
+  float right = (float)x - mark->x, down = (float)y - mark->y;
+  float part =
+      clamp_unit((right * mark->along_x + down * mark->along_y) * mark->inverse_length_squared);
+  right -= part * mark->along_x;
+  down -= part * mark->along_y;
+  return (int)(clamp_unit(mark->reach - sqrtf(right * right + down * down)) * mark->opacity + 0.5F);
+}
+
+/* `cover` is the sum for four pixels. */
+LATCH_INLINE void blend_sample(uint8_t *sample, int bits, int color, int cover) {
+  const int whole = 4 * FULL_COVER;
+  if (cover > 0) {
+    unsigned sum = sample_read(sample, bits) * (whole - cover) + color * cover + whole / 2;
+    sample_write(sample, bits, (int)(sum / whole));
+  }
+}
+
+LATCH_INLINE void blend_square(const Picture *picture, const Component *component, int x, int y,
+                               int color, const int covers[4]) {
+  uint8_t *sample = component_at(component, x, y);
+  if (component->shift_y) {
+    blend_sample(sample, picture->bits, color, covers[0] + covers[1] + covers[2] + covers[3]);
+    return;
+  }
+  LATCH_UNROLL
+  for (int row = 0; row < 2; row++, sample += component->pitch) {
+    if (y + row >= picture->height)
+      break;
+    int left = covers[2 * row], right = covers[2 * row + 1];
+    blend_sample(sample, picture->bits, color, component->shift_x ? 2 * (left + right) : 4 * left);
+    if (!component->shift_x && x + 1 < picture->width)
+      blend_sample(sample + component->step, picture->bits, color, 4 * right);
+  }
+}
+
+/* `x` and `y` are even, and in the picture. */
+LATCH_INLINE void draw_square(const Picture *picture, const Mark *mark, int x, int y) {
+  int covers[4];
+  for (int i = 0; i < 4; i++)
+    covers[i] = mark_cover(mark, min_int(x + i % 2, picture->width - 1),
+                           min_int(y + i / 2, picture->height - 1));
+  if (!(covers[0] | covers[1] | covers[2] | covers[3]))
+    return;
+  LATCH_UNROLL
+  for (int c = 0; c < COMPONENTS; c++)
+    if (picture->components[c].plane)
+      blend_square(picture, &picture->components[c], x, y, mark->color[c], covers);
+}
+
+LATCH_INLINE bool bounds_meet(MarkBounds bounds, int x, int y, int width, int height) {
+  return bounds.left < x + width && bounds.right >= x && bounds.top < y + height &&
+         bounds.bottom >= y;
+}

@@ -1,0 +1,63 @@
+/* Drawing on an image where it lies, in any format. Every device gives the same bytes. */
+#pragma once
+
+#include <latch/geometry.h>
+#include <latch/image.h>
+#include <latch/match.h>
+
+LATCH_BEGIN_DECLS
+
+enum {
+  LATCH_MAX_STROKE_WIDTH = 4096,
+  LATCH_MAX_TRAIL_LENGTH = 63,
+  LATCH_MAX_OVERLAY_SCALE = 8,
+};
+
+typedef struct {
+  uint8_t red, green, blue;
+  uint8_t opacity; /* 255 hides what is beneath */
+} LatchColor;
+
+/* An anti-aliased line with round ends, which is a dot if they coincide. */
+typedef struct {
+  LatchPoint from, to; /* pixel centres are at integers */
+  float width;
+  LatchColor color;
+} LatchStroke;
+
+/* Draws the strokes in order, each over those before. They may run off the image; one with an end
+ * that is not finite is left out. The array is free again when the call returns. */
+LATCH_API LatchStatus latch_draw_strokes(LatchStream *stream, const LatchImage *image,
+                                         const LatchStroke *strokes, int count);
+
+/* An overlay draws the results of one video, and remembers where its tracks have been. */
+typedef struct LatchOverlay LatchOverlay;
+
+typedef struct {
+  size_t struct_size;
+  int trail_length; /* earlier frames that a trail reaches back; 0 for no trails */
+  float scale;      /* of marks and text, which also grow with the image; above 0 */
+  bool show_count;
+} LatchOverlaySettings;
+
+#define LATCH_OVERLAY_SETTINGS_INIT \
+  { sizeof(LatchOverlaySettings), 8, 1.0F, true }
+
+/* `settings` may be NULL. New settings apply from the next frame, and keep the trails. */
+LATCH_API LatchStatus latch_overlay_new(const LatchOverlaySettings *settings,
+                                        LatchOverlay **overlay);
+LATCH_API LatchStatus latch_overlay_configure(LatchOverlay *overlay,
+                                              const LatchOverlaySettings *settings);
+LATCH_API void latch_overlay_free(LatchOverlay *overlay);
+
+/* Forgets the trails, as a change of the features' frame size does. */
+LATCH_API void latch_overlay_reset(LatchOverlay *overlay);
+
+/* Draws the next frame's results, stretched over the image if that has another size. `matches` are
+ * those of `features`, and `geometry` was fitted to them; either may be NULL. Blocks until the
+ * results are made, but not for the drawing. After a failure the trails start afresh. */
+LATCH_API LatchStatus latch_overlay_draw(LatchStream *stream, LatchOverlay *overlay,
+                                         const LatchImage *image, LatchFeatures *features,
+                                         LatchMatches *matches, const LatchGeometry *geometry);
+
+LATCH_END_DECLS
