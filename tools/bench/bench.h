@@ -1,0 +1,135 @@
+/* latch-bench: rows.c says what is measured, and stages.c, pipelines.c and peers.c measure it. */
+#pragma once
+
+#include <gst/latch/latch.h>
+#include <json-glib/json-glib.h>
+#include <latch/image.h>
+
+#define STEREO_DISPARITIES 128 /* a macro, to be spelt out in a launch line */
+
+enum {
+  MIN_SAMPLES = 3, /* taken however long they take */
+  MAX_CEILINGS = 2,
+};
+
+typedef struct {
+  guint8 *pixels; /* grey, without padding */
+  int width, height;
+} Picture;
+
+/* What all the rows of a run share. */
+typedef struct {
+  LatchDevice *device;
+  Picture picture;
+  Picture left, right; /* without pixels if no stereo pair was given */
+  double seconds;      /* for which each row is timed */
+  int shrink;          /* divides the sides of pictures, and its square divides counts */
+  char **python;       /* the command that runs the peers' script */
+} Bench;
+
+typedef enum {
+  OUTCOME_PENDING,
+  OUTCOME_MEASURED,
+  OUTCOME_SKIPPED,
+  OUTCOME_FAILED,
+} Outcome;
+
+typedef struct {
+  Outcome outcome;
+  char *reason;      /* why it was skipped or failed */
+  GArray *samples;   /* doubles: the seconds that a frame or an operation took */
+  double median;     /* of the samples */
+  double p99;        /* likewise */
+  double per_second; /* counted over the whole row; 0 for a latency */
+  double work;       /* pixels or pairs, where a ceiling of another size has to be scaled */
+  JsonObject *facts; /* further numbers, by name */
+} Result;
+
+typedef enum {
+  SCENE_PICTURE,
+  SCENE_CORNERS,
+  SCENE_STEREO,
+} Scene;
+
+typedef enum {
+  PACE_FLAT_OUT,    /* samples are the time from one frame to the next */
+  PACE_ONE_BY_ONE,  /* samples are latencies */
+  PACE_LIVE_CAMERA, /* likewise, and frames that come too late are dropped */
+} Pace;
+
+typedef struct Row Row;
+typedef struct Stage Stage;
+
+struct Row {
+  const char *name;
+  const char *description;
+  void (*measure)(const Bench *bench, const Row *row, Result *result);
+  const char *ceilings[MAX_CEILINGS]; /* rows, of which the slowest bounds this one */
+
+  Scene scene;
+  int width, height; /* 0 for the scene's own */
+  LatchFormat format;
+  LatchMemoryKind memory; /* where frames start */
+  int keypoints;
+  int against; /* the descriptors that they are matched against */
+  bool one_way;
+
+  const Stage *stage;
+
+  const char *launch; /* the elements between the sources and the sink */
+  const char *plugin; /* the plugin that the first of them must come from, if it is a peer's */
+  int pipelines;
+  Pace pace;
+
+  const char *function; /* of peers.py */
+};
+
+/* rows.c */
+extern const Row rows[];
+extern const int row_count;
+
+/* The row with its sizes filled in and shrunk. */
+Row row_resolve(const Bench *bench, const Row *row);
+
+/* result.c. A result keeps its first reason, and result_stop() is always false. */
+void result_init(Result *result);
+void result_clear(Result *result);
+G_GNUC_PRINTF(3, 4) bool result_stop(Result *result, Outcome outcome, const char *format, ...);
+bool result_check(Result *result, LatchStatus status);
+void result_add_sample(Result *result, double seconds);
+void result_add_fact(Result *result, const char *name, double value);
+void result_summarise(Result *result);
+double median_of(GArray *samples);
+double seconds_now(void);
+double device_megabytes(LatchDevice *device);
+
+/* scenes.c */
+bool picture_load(const char *path, Picture *picture, GError **error);
+
+/* Draws one of `view_count` views of the row's scene, from a camera that goes round in a circle.
+ * In a stereo scene the odd views are the right camera's. */
+void scene_draw(const Bench *bench, const Row *row, int view, int view_count, guint8 *pixels,
+                size_t pitch);
+
+/* stages.c and stopwatch.c */
+extern const Stage stage_copy, stage_convert, stage_describe, stage_descriptors, stage_match,
+    stage_chain, stage_track, stage_stereo;
+void measure_stage(const Bench *bench, const Row *row, Result *result);
+void measure_descriptors(const Bench *bench, const Row *row, Result *result);
+
+/* pipelines.c */
+void measure_pipelines(const Bench *bench, const Row *row, Result *result);
+
+/* peers.c */
+void measure_peer(const Bench *bench, const Row *row, Result *result);
+void peers_stop(void);
+
+/* report.c */
+typedef struct {
+  const char *name; /* NULL if none was measured */
+  double seconds;
+} Ceiling;
+
+JsonObject *report_begin(const Bench *bench, const char *picture_path);
+void report_add(JsonObject *report, const Row *row, const Result *result, Ceiling ceiling);
+bool report_save(JsonObject *report, const char *path, GError **error);

@@ -1,0 +1,248 @@
+/* Timing whole pipelines, from appsrc to appsink. A frame counts once the sink has read its
+ * results on the host. */
+#include "camera.h"
+
+#include <time.h>
+
+enum {
+  WARM_UP_FRAMES = 8,     /* of each pipeline */
+  FRAMES_PER_SAMPLE = 16, /* of each pipeline, at most: they arrive in bursts */
+  LIVE_TIME_FACTOR = 4,   /* a live camera gives few frames in a row's usual time */
+  PATIENCE_SECONDS = 20,  /* for any frame at all */
+  POLL_MILLISECONDS = 10,
+};
+
+typedef struct Run Run;
+
+typedef struct {
+  Run *run;
+  GstElement *element;
+  Camera cameras[2];
+  int frames; /* atomic */
+} Pipeline;
+
+struct Run {
+  const Bench *bench;
+  const Row *row;
+  Result *result;
+  Pipeline *pipelines;
+
+  GMutex lock; /* over the result and the rest */
+  bool is_timing;
+  GArray *times; /* of each frame: when it arrived or, if the pace asks for it, its latency */
+  guint64 matches;
+  double last_arrival;
+};
+
+typedef struct {
+  double seconds, cpu_seconds;
+  int drops;
+} Reading;
+
+static bool read_frame(GstBuffer *frame, const Row *row, guint *match_count, GError **error) {
+  g_autoptr(GstLatchResults) results = gst_latch_buffer_get_results(frame);
+  guint count;
+  if (results) {
+    gst_latch_results_get_keypoints(results, &count);
+    gst_latch_results_get_matches(results, match_count);
+    gst_latch_results_get_tracks(results, &count);
+    return gst_latch_results_wait(results, error);
+  }
+  guint16 disparity;
+  if (row->keypoints == 0 &&
+      (row->scene != SCENE_STEREO || gst_buffer_extract(frame, 0, &disparity, sizeof disparity)))
+    return true;
+  g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, "a frame had no results to read");
+  return false;
+}
+
+static GstFlowReturn receive_frame(GstAppSink *sink, gpointer data) {
+  Pipeline *pipeline = data;
+  Run *run = pipeline->run;
+  g_autoptr(GstSample) sample = gst_app_sink_pull_sample(sink);
+  if (!sample)
+    return GST_FLOW_FLUSHING;
+  g_autoptr(GError) error = NULL;
+  guint match_count = 0;
+  if (!read_frame(gst_sample_get_buffer(sample), run->row, &match_count, &error)) {
+    gst_element_post_message(pipeline->element,
+                             gst_message_new_error(GST_OBJECT(sink), error, NULL));
+    return GST_FLOW_EOS;
+  }
+
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+  double time = run->last_arrival = seconds_now();
+  /* Where latency is timed there is no queue, so this is the camera's own thread. */
+  if (run->row->pace != PACE_FLAT_OUT)
+    time -= pipeline->cameras[0].taken;
+  if (run->is_timing) {
+    g_array_append_val(run->times, time);
+    run->matches += match_count;
+  }
+  g_atomic_int_inc(&pipeline->frames);
+  return GST_FLOW_OK;
+}
+
+static char *launch_line(const Row *row) {
+  g_autoptr(GString) line = g_string_new(row->launch);
+  g_autofree char *keypoints = g_strdup_printf("%d", row->keypoints);
+  g_string_replace(line, "$KEYPOINTS", keypoints, 0);
+  return g_strdup_printf(
+      "%s %s ! appsink name=sink sync=false async=false enable-last-sample=false",
+      row->scene == SCENE_STEREO
+          ? "appsrc name=camera0 ! pair.left appsrc name=camera1 ! pair.right"
+          : "appsrc name=camera0 !",
+      line->str);
+}
+
+static bool build_pipeline(Run *run, int index) {
+  const Row *row = run->row;
+  Pipeline *pipeline = &run->pipelines[index];
+  g_autofree char *line = launch_line(row);
+  g_autoptr(GError) error = NULL;
+  pipeline->run = run;
+  pipeline->element = gst_parse_launch_full(line, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error);
+  if (!pipeline->element) {
+    bool is_absent = g_error_matches(error, GST_PARSE_ERROR, GST_PARSE_ERROR_NO_SUCH_ELEMENT);
+    return result_stop(run->result, is_absent ? OUTCOME_SKIPPED : OUTCOME_FAILED, "%s",
+                       error->message);
+  }
+  gst_object_ref_sink(pipeline->element);
+  GstContext *context = gst_latch_context_new(run->bench->device);
+  gst_element_set_context(pipeline->element, context);
+  gst_context_unref(context);
+
+  GstBin *bin = GST_BIN(pipeline->element);
+  g_autoptr(GstElement) sink = gst_bin_get_by_name(bin, "sink");
+  gst_app_sink_set_callbacks(GST_APP_SINK(sink),
+                             &(GstAppSinkCallbacks){.new_sample = receive_frame}, pipeline, NULL);
+  for (int eye = 0; eye < (row->scene == SCENE_STEREO ? 2 : 1); eye++) {
+    g_autoptr(GstElement) source = gst_bin_get_by_name(bin, eye ? "camera1" : "camera0");
+    pipeline->cameras[eye].phase = (double)index / row->pipelines;
+    if (!camera_init(&pipeline->cameras[eye], run->bench, row, eye, GST_APP_SRC(source)))
+      return result_stop(run->result, OUTCOME_FAILED, "there is no room for the frames: %s",
+                         latch_last_error()->message);
+  }
+  return true;
+}
+
+/* Sleeps a moment, and then says whether all the pipelines still run. */
+static bool watch(Run *run) {
+  g_usleep(POLL_MILLISECONDS * G_TIME_SPAN_MILLISECOND);
+  for (int i = 0; i < run->row->pipelines; i++) {
+    g_autoptr(GstMessage) message =
+        gst_bus_pop_filtered(GST_ELEMENT_BUS(run->pipelines[i].element), GST_MESSAGE_ERROR);
+    if (!message)
+      continue;
+    g_autoptr(GError) error = NULL;
+    gst_message_parse_error(message, &error, NULL);
+    return result_stop(run->result, OUTCOME_FAILED, "%s: %s", GST_MESSAGE_SRC_NAME(message),
+                       error->message);
+  }
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+  return seconds_now() < run->last_arrival + PATIENCE_SECONDS ||
+         result_stop(run->result, OUTCOME_FAILED, "no frame came for %d seconds", PATIENCE_SECONDS);
+}
+
+static bool wait_for_frames(Run *run, int count) {
+  g_autofree int *goals = g_new(int, run->row->pipelines);
+  for (int i = 0; i < run->row->pipelines; i++)
+    goals[i] = g_atomic_int_get(&run->pipelines[i].frames) + count;
+  for (int i = 0; i < run->row->pipelines; i++)
+    while (g_atomic_int_get(&run->pipelines[i].frames) < goals[i])
+      if (!watch(run))
+        return false;
+  return true;
+}
+
+static Reading set_timing(Run *run, bool is_timing) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+  run->is_timing = is_timing;
+  Reading reading = {seconds_now(), (double)clock() / CLOCKS_PER_SEC};
+  for (int i = 0; i < run->row->pipelines; i++)
+    reading.drops += g_atomic_int_get(&run->pipelines[i].cameras[0].drops);
+  return reading;
+}
+
+static void add_samples(Run *run) {
+  const double *times = &g_array_index(run->times, double, 0);
+  int count = (int)run->times->len;
+  if (run->row->pace != PACE_FLAT_OUT) {
+    g_array_append_vals(run->result->samples, times, count);
+    return;
+  }
+  int span = CLAMP((count - 1) / MIN_SAMPLES, 1, FRAMES_PER_SAMPLE * run->row->pipelines);
+  for (int i = span; i < count; i += span)
+    result_add_sample(run->result, (times[i] - times[i - span]) / span);
+}
+
+static void summarise(Run *run, Reading start, Reading end) {
+  Result *result = run->result;
+  double seconds = end.seconds - start.seconds;
+  add_samples(run);
+  result->work = (double)run->row->width * run->row->height;
+  if (run->row->pace != PACE_ONE_BY_ONE)
+    result->per_second = run->times->len / seconds;
+  if (run->row->pace == PACE_LIVE_CAMERA)
+    result_add_fact(result, "drops", end.drops - start.drops);
+  if (run->row->keypoints > 0)
+    result_add_fact(result, "matches", (double)(run->matches / run->times->len));
+  result_add_fact(result, "cpu_cores", (end.cpu_seconds - start.cpu_seconds) / seconds);
+}
+
+static void time_pipelines(Run *run) {
+  const Row *row = run->row;
+  LatchDevice *device = run->bench->device;
+  latch_device_trim(device);
+  double megabytes_of_cameras = device_megabytes(device);
+  run->last_arrival = seconds_now();
+  for (int i = 0; i < row->pipelines; i++)
+    gst_element_set_state(run->pipelines[i].element, GST_STATE_PLAYING);
+  if (!wait_for_frames(run, MAX(WARM_UP_FRAMES / run->bench->shrink, 2)))
+    return;
+
+  Reading start = set_timing(run, true);
+  double seconds = run->bench->seconds * (row->pace == PACE_LIVE_CAMERA ? LIVE_TIME_FACTOR : 1);
+  bool is_running = wait_for_frames(run, MIN_SAMPLES + 1);
+  while (is_running && seconds_now() < start.seconds + seconds)
+    is_running = watch(run);
+  Reading end = set_timing(run, false);
+  if (!is_running)
+    return;
+  summarise(run, start, end);
+  if (!row->plugin)
+    result_add_fact(run->result, "device_mb", device_megabytes(device) - megabytes_of_cameras);
+}
+
+/* Our own elements answer to some of a peer's names where it is absent. */
+static bool check_plugin(const Row *row, Result *result) {
+  g_auto(GStrv) steps = g_strsplit(row->launch, " ! ", -1);
+  for (char **step = steps; *step; step++) {
+    g_autoptr(GstPluginFeature) feature = gst_registry_lookup_feature(gst_registry_get(), *step);
+    if (feature && g_strcmp0(gst_plugin_feature_get_plugin_name(feature), row->plugin) != 0)
+      return result_stop(result, OUTCOME_SKIPPED, "the %s plugin offers no %s here", row->plugin,
+                         *step);
+  }
+  return true;
+}
+
+void measure_pipelines(const Bench *bench, const Row *row, Result *result) {
+  if (row->plugin && !check_plugin(row, result))
+    return;
+  g_autofree Pipeline *pipelines = g_new0(Pipeline, row->pipelines);
+  g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));
+  Run run = {bench, row, result, pipelines, .times = times};
+  g_mutex_init(&run.lock);
+  bool is_built = true;
+  for (int i = 0; is_built && i < row->pipelines; i++)
+    is_built = build_pipeline(&run, i);
+  if (is_built)
+    time_pipelines(&run);
+  for (int i = 0; i < row->pipelines && pipelines[i].element; i++) {
+    gst_element_set_state(pipelines[i].element, GST_STATE_NULL);
+    gst_object_unref(pipelines[i].element);
+    camera_clear(&pipelines[i].cameras[0]);
+    camera_clear(&pipelines[i].cameras[1]);
+  }
+  g_mutex_clear(&run.lock);
+}

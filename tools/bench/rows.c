@@ -1,0 +1,122 @@
+/* Everything that is measured, in the order of the report. A row comes after its ceilings. */
+#include "bench.h"
+
+#define STAGE(name) measure_stage, .stage = &stage_##name
+#define PIPELINES(count, elements) measure_pipelines, .pipelines = (count), .launch = (elements)
+#define PEER(name) measure_peer, .function = (name)
+
+#define MATCH "latchdescribe max-keypoints=$KEYPOINTS ! cudamatch"
+#define TRACK MATCH " ! latchtrack"
+#define STEREO "latchstereo name=pair method=block disparities=" G_STRINGIFY(STEREO_DISPARITIES)
+/* So that the sink waits for one frame's results while the next frames are queued. */
+#define QUEUE " ! queue max-size-buffers=4 max-size-bytes=0 max-size-time=0"
+#define NVCODEC_MEMORY " ! video/x-raw(memory:CUDAMemory)"
+
+#define COPY "ceiling/device-copy"
+#define PINNED "ceiling/pinned-upload"
+#define PAGEABLE "ceiling/pageable-upload"
+#define GSTREAMER "ceiling/gstreamer"
+#define SEARCH "stage/match-32768"
+#define CHAIN "stage/describe-match"
+
+const Row rows[] = {
+    {COPY, "a grey frame copied within the device", STAGE(copy)},
+    {PINNED, "a grey frame uploaded from pinned memory", STAGE(copy),
+     .memory = LATCH_MEMORY_PINNED},
+    {PAGEABLE, "a grey frame uploaded from pageable memory", STAGE(copy),
+     .memory = LATCH_MEMORY_HOST},
+    {GSTREAMER, "buffers through a pipeline that does nothing", PIPELINES(1, "identity"),
+     .memory = LATCH_MEMORY_HOST},
+
+    {"stage/convert", "NV12 to RGBA", STAGE(convert), .ceilings = {COPY},
+     .format = LATCH_FORMAT_NV12},
+    {"stage/describe-4096", "detect and describe", STAGE(describe), .ceilings = {COPY},
+     .keypoints = 4096},
+    {"stage/describe-500", "with a smaller budget", STAGE(describe), .ceilings = {COPY},
+     .keypoints = 500},
+    {"stage/describe-4300", "with a budget just past a round one", STAGE(describe),
+     .ceilings = {COPY}, .keypoints = 4300},
+    {"stage/describe-40000", "with a large budget", STAGE(describe), .ceilings = {COPY},
+     .keypoints = 40000},
+    {"stage/describe-corners", "in a picture full of corners", STAGE(describe), .ceilings = {COPY},
+     .keypoints = 4096, .scene = SCENE_CORNERS},
+    {"stage/describe-480p", "in a small frame", STAGE(describe), .ceilings = {COPY},
+     .keypoints = 4096, .width = 640, .height = 480},
+    {"stage/describe-8k", "in a large frame, with a large budget", STAGE(describe),
+     .ceilings = {COPY}, .keypoints = 40000, .width = 7680, .height = 4320},
+    {"stage/descriptors-4096", "given keypoints uploaded and described, less the time for none",
+     measure_descriptors, .stage = &stage_descriptors, .ceilings = {COPY}, .keypoints = 4096},
+    {"stage/descriptors-40000", "likewise, for many", measure_descriptors,
+     .stage = &stage_descriptors, .ceilings = {COPY}, .keypoints = 40000},
+    {SEARCH, "match one way; its time for a pair bounds the other searches", STAGE(match),
+     .keypoints = 32768, .against = 32768, .one_way = true},
+    {"stage/match-4096", "match both ways", STAGE(match), .ceilings = {SEARCH}, .keypoints = 4096,
+     .against = 4096},
+    {"stage/match-million", "match one way against a million descriptors", STAGE(match),
+     .ceilings = {SEARCH}, .keypoints = 4096, .against = 1000000, .one_way = true},
+    {CHAIN, "describe a moving view and match it to the last", STAGE(chain), .ceilings = {COPY},
+     .keypoints = 4096},
+    {"stage/track", "the tracker alone, on a moving view", STAGE(track), .ceilings = {COPY},
+     .keypoints = 4096},
+    {"stage/stereo", "block matching", STAGE(stereo), .ceilings = {COPY}, .scene = SCENE_STEREO},
+
+    {"pipeline/device", "latchdescribe ! cudamatch, with frames on the device",
+     PIPELINES(1, MATCH QUEUE), .ceilings = {CHAIN, GSTREAMER}, .keypoints = 4096},
+    {"pipeline/device-x8", "eight of them", PIPELINES(8, MATCH QUEUE), .ceilings = {COPY},
+     .keypoints = 4096},
+    {"pipeline/pinned-x8", "eight, fed from the pinned pool", PIPELINES(8, MATCH QUEUE),
+     .ceilings = {PINNED}, .keypoints = 4096, .memory = LATCH_MEMORY_PINNED},
+    {"pipeline/pageable", "one, fed from pageable memory", PIPELINES(1, MATCH QUEUE),
+     .ceilings = {CHAIN, PAGEABLE}, .keypoints = 4096, .memory = LATCH_MEMORY_HOST},
+    {"pipeline/track", "with latchtrack, and frames on the device", PIPELINES(1, TRACK QUEUE),
+     .ceilings = {CHAIN, "stage/track"}, .keypoints = 4096},
+    {"pipeline/track-720p", "likewise, at the size of a webcam", PIPELINES(1, TRACK QUEUE),
+     .ceilings = {COPY}, .keypoints = 2000, .width = 1280, .height = 720},
+    {"pipeline/stereo", "latchstereo, from the device to disparities on the host",
+     PIPELINES(1, STEREO " ! video/x-raw" QUEUE), .ceilings = {"stage/stereo"},
+     .scene = SCENE_STEREO},
+    {"pipeline/convert", "pageable NV12 uploaded and converted to RGBA",
+     PIPELINES(1, "latchupload ! latchconvert ! video/x-raw(" GST_LATCH_CAPS_FEATURE_MEMORY
+                  "),format=RGBA"),
+     .ceilings = {PAGEABLE}, .format = LATCH_FORMAT_NV12, .memory = LATCH_MEMORY_HOST},
+
+    {"latency/pinned", "from a pinned frame to its matches on the host", PIPELINES(1, MATCH),
+     .ceilings = {CHAIN, PINNED}, .keypoints = 4096, .memory = LATCH_MEMORY_PINNED,
+     .pace = PACE_ONE_BY_ONE},
+    {"latency/live-device-x64", "64 cameras at 30 frames/s, in device memory", PIPELINES(64, MATCH),
+     .ceilings = {CHAIN}, .keypoints = 4096, .pace = PACE_LIVE_CAMERA},
+    {"latency/live-pinned-x64", "likewise, in pinned memory", PIPELINES(64, MATCH),
+     .ceilings = {CHAIN, PINNED}, .keypoints = 4096, .memory = LATCH_MEMORY_PINNED,
+     .pace = PACE_LIVE_CAMERA},
+
+    {"peer/nvcodec-upload", "nvcodec's cudaupload of pageable NV12",
+     PIPELINES(1, "cudaupload" NVCODEC_MEMORY), .plugin = "nvcodec", .ceilings = {PAGEABLE},
+     .format = LATCH_FORMAT_NV12, .memory = LATCH_MEMORY_HOST},
+    {"peer/nvcodec-convert", "and its cudaconvert to RGBA",
+     PIPELINES(1, "cudaupload ! cudaconvert" NVCODEC_MEMORY ",format=RGBA"), .plugin = "nvcodec",
+     .ceilings = {PAGEABLE}, .format = LATCH_FORMAT_NV12, .memory = LATCH_MEMORY_HOST},
+    {"peer/opencv-orb", "OpenCV's ORB and two-way knnMatch, on the CPU", PEER("opencv_orb"),
+     .keypoints = 4096},
+    {"peer/torch-match-4096", "a PyTorch fp16 matcher, both ways", PEER("torch_match"),
+     .ceilings = {SEARCH}, .keypoints = 4096, .against = 4096},
+    {"peer/torch-match-32768", "likewise, one way", PEER("torch_match"), .ceilings = {SEARCH},
+     .keypoints = 32768, .against = 32768, .one_way = true},
+};
+
+const int row_count = G_N_ELEMENTS(rows);
+
+static int divide_up(int value, int divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+Row row_resolve(const Bench *bench, const Row *row) {
+  bool has_pair = row->scene == SCENE_STEREO && bench->left.pixels;
+  const Picture *picture = has_pair ? &bench->left : &bench->picture;
+  Row resolved = *row;
+  resolved.width = divide_up(row->width ? row->width : picture->width, bench->shrink);
+  resolved.height = divide_up(row->height ? row->height : picture->height, bench->shrink);
+  resolved.keypoints = divide_up(row->keypoints, bench->shrink * bench->shrink);
+  resolved.against = divide_up(row->against, bench->shrink * bench->shrink);
+  resolved.pipelines = divide_up(row->pipelines, bench->shrink);
+  return resolved;
+}

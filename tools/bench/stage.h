@@ -1,0 +1,44 @@
+/* A stage is one operation of liblatch, with the inputs that it is repeated on. */
+#pragma once
+
+#include "bench.h"
+
+#include <latch/describe.h>
+#include <latch/track.h>
+
+enum {
+  MAX_VIEWS = 16
+};
+
+/* A stage fills what it needs. */
+typedef struct {
+  const Bench *bench;
+  const Row *row;
+  Result *result;
+  LatchStream *stream;
+  int step; /* counts the repetitions */
+
+  LatchMatrix *views[MAX_VIEWS];
+  LatchFeatures *features[MAX_VIEWS];
+  LatchMatches *matches[MAX_VIEWS];
+  LatchMatrix *target;
+  LatchImage source_image, target_image;
+  LatchKeypoint *keypoints;
+  LatchDescriber *describer;
+  LatchMatcher *matcher;
+  LatchTracker *tracker;
+} Fixture;
+
+struct Stage {
+  LatchStatus (*prepare)(Fixture *fixture);
+  LatchStatus (*queue)(Fixture *fixture);
+};
+
+void fixture_clear(Fixture *fixture);
+
+#define TRY(call)                \
+  do {                           \
+    LatchStatus status = (call); \
+    if (status != LATCH_OK)      \
+      return status;             \
+  } while (0)
