@@ -90,9 +90,18 @@ static bool load_pictures(GError **error) {
          refuse(error, "the two pictures of the stereo pair differ in size");
 }
 
+static const char *choose_device(void) {
+  const char *name = device_name ? device_name : g_getenv("LATCH_DEVICE");
+  if (name && *name && strcmp(name, "auto") != 0)
+    return name;
+  int gpu_count = 0;
+  latch_device_count(LATCH_DEVICE_CUDA, &gpu_count);
+  return gpu_count > 0 ? "cuda" : "cpu";
+}
+
 static bool open_device(GError **error) {
   gst_init(NULL, NULL);
-  GstContext *context = gst_latch_context_open(device_name ? device_name : "auto", error);
+  GstContext *context = gst_latch_context_open(choose_device(), error);
   if (!context)
     return false;
   bench.device = latch_device_ref(gst_latch_context_peek_device(context));

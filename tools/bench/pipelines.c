@@ -40,7 +40,7 @@ typedef struct {
 } Reading;
 
 static bool read_frame(GstBuffer *frame, const Row *row, guint *match_count, GError **error) {
-  g_autoptr(GstLatchResults) results = gst_latch_buffer_get_results(frame);
+  GstLatchResults *results = gst_latch_buffer_get_results(frame);
   guint count;
   if (results) {
     gst_latch_results_get_keypoints(results, &count);
