@@ -63,7 +63,7 @@ def opencv_orb(request: Request, pixels: bytes) -> Callable[[], float]:
 def torch_match(request: Request, _pixels: bytes) -> Callable[[], float]:
     """With bits as 1 and -1, the nearest descriptor has the largest product.
 
-    Unpacking the bits is not timed. Two passes of max() are quicker than topk().
+    Unpacking the bits is not timed. The runner-up is the best once the best is struck out.
     """
     if request.device == "cpu":
         raise AbsentError("it is timed only beside a GPU")
@@ -114,7 +114,7 @@ def answer(request: Request, pixels: bytes) -> dict[str, object]:
         return {"skipped": f"{sys.executable}: {error}"}
     except AbsentError as error:
         return {"skipped": str(error)}
-    except RuntimeError as error:
+    except Exception as error:  # each package has errors of its own
         return {"failed": str(error).partition("\n")[0]}
 
 

@@ -6,7 +6,7 @@
 
 enum {
   WARM_UP_FRAMES = 8,     /* of each pipeline */
-  FRAMES_PER_SAMPLE = 16, /* of each pipeline, at most: they arrive in bursts */
+  FRAMES_PER_SAMPLE = 16, /* of each pipeline, since they arrive in bursts */
   LIVE_TIME_FACTOR = 4,   /* a live camera gives few frames in a row's usual time */
   PATIENCE_SECONDS = 20,  /* for any frame at all */
   POLL_MILLISECONDS = 10,
@@ -171,7 +171,7 @@ static void add_samples(Run *run) {
     g_array_append_vals(run->result->samples, times, count);
     return;
   }
-  int span = CLAMP((count - 1) / MIN_SAMPLES, 1, FRAMES_PER_SAMPLE * run->row->pipelines);
+  int span = MIN(count - 1, FRAMES_PER_SAMPLE * run->row->pipelines);
   for (int i = span; i < count; i += span)
     result_add_sample(run->result, (times[i] - times[i - span]) / span);
 }
@@ -203,7 +203,8 @@ static void time_pipelines(Run *run) {
 
   Reading start = set_timing(run, true);
   double seconds = run->bench->seconds * (row->pace == PACE_LIVE_CAMERA ? LIVE_TIME_FACTOR : 1);
-  bool is_running = wait_for_frames(run, MIN_SAMPLES + 1);
+  int min_frames = row->pace == PACE_FLAT_OUT ? FRAMES_PER_SAMPLE / row->pipelines : 0;
+  bool is_running = wait_for_frames(run, MAX(min_frames, MIN_SAMPLES) + 1);
   while (is_running && seconds_now() < start.seconds + seconds)
     is_running = watch(run);
   Reading end = set_timing(run, false);

@@ -17,6 +17,7 @@
 #define PAGEABLE "ceiling/pageable-upload"
 #define GSTREAMER "ceiling/gstreamer"
 #define SEARCH "stage/match-32768"
+#define DESCRIBE "stage/describe-4096"
 #define CHAIN "stage/describe-match"
 
 const Row rows[] = {
@@ -30,8 +31,7 @@ const Row rows[] = {
 
     {"stage/convert", "NV12 to RGBA", STAGE(convert), .ceilings = {COPY},
      .format = LATCH_FORMAT_NV12},
-    {"stage/describe-4096", "detect and describe", STAGE(describe), .ceilings = {COPY},
-     .keypoints = 4096},
+    {DESCRIBE, "detect and describe", STAGE(describe), .ceilings = {COPY}, .keypoints = 4096},
     {"stage/describe-500", "with a smaller budget", STAGE(describe), .ceilings = {COPY},
      .keypoints = 500},
     {"stage/describe-4300", "with a budget just past a round one", STAGE(describe),
@@ -61,15 +61,15 @@ const Row rows[] = {
     {"stage/stereo", "block matching", STAGE(stereo), .ceilings = {COPY}, .scene = SCENE_STEREO},
 
     {"pipeline/device", "latchdescribe ! cudamatch, with frames on the device",
-     PIPELINES(1, MATCH QUEUE), .ceilings = {CHAIN, GSTREAMER}, .keypoints = 4096},
+     PIPELINES(1, MATCH QUEUE), .ceilings = {DESCRIBE, GSTREAMER}, .keypoints = 4096},
     {"pipeline/device-x8", "eight of them", PIPELINES(8, MATCH QUEUE), .ceilings = {COPY},
      .keypoints = 4096},
     {"pipeline/pinned-x8", "eight, fed from the pinned pool", PIPELINES(8, MATCH QUEUE),
      .ceilings = {PINNED}, .keypoints = 4096, .memory = LATCH_MEMORY_PINNED},
     {"pipeline/pageable", "one, fed from pageable memory", PIPELINES(1, MATCH QUEUE),
-     .ceilings = {CHAIN, PAGEABLE}, .keypoints = 4096, .memory = LATCH_MEMORY_HOST},
+     .ceilings = {DESCRIBE, PAGEABLE}, .keypoints = 4096, .memory = LATCH_MEMORY_HOST},
     {"pipeline/track", "with latchtrack, and frames on the device", PIPELINES(1, TRACK QUEUE),
-     .ceilings = {CHAIN, "stage/track"}, .keypoints = 4096},
+     .ceilings = {DESCRIBE, "stage/track"}, .keypoints = 4096},
     {"pipeline/track-720p", "likewise, at the size of a webcam", PIPELINES(1, TRACK QUEUE),
      .ceilings = {COPY}, .keypoints = 2000, .width = 1280, .height = 720},
     {"pipeline/stereo", "latchstereo, from the device to disparities on the host",
@@ -98,9 +98,9 @@ const Row rows[] = {
     {"peer/opencv-orb", "OpenCV's ORB and two-way knnMatch, on the CPU", PEER("opencv_orb"),
      .keypoints = 4096},
     {"peer/torch-match-4096", "a PyTorch fp16 matcher, both ways", PEER("torch_match"),
-     .ceilings = {SEARCH}, .keypoints = 4096, .against = 4096},
-    {"peer/torch-match-32768", "likewise, one way", PEER("torch_match"), .ceilings = {SEARCH},
-     .keypoints = 32768, .against = 32768, .one_way = true},
+     .keypoints = 4096, .against = 4096},
+    {"peer/torch-match-32768", "likewise, one way", PEER("torch_match"), .keypoints = 32768,
+     .against = 32768, .one_way = true},
 };
 
 const int row_count = G_N_ELEMENTS(rows);

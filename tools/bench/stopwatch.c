@@ -13,16 +13,18 @@ enum {
 typedef struct {
   LatchTimer *timer;
   int batch;
-  LatchMatrix *ballast_source, *ballast_target; /* NULL on the CPU */
+  LatchMatrix *ballast_source, *ballast_target; /* NULL if there is no ballast */
   GArray *queueing;                             /* the host's seconds for one operation */
   guint starved;                                /* the batches that outlasted the ballast */
 } Stopwatch;
 
 static LatchStatus prepare_stopwatch(Stopwatch *watch, Fixture *fixture) {
   LatchDevice *device = fixture->bench->device;
-  if (latch_device_info(device)->kind == LATCH_DEVICE_CUDA) {
+  bool is_gpu = latch_device_info(device)->kind == LATCH_DEVICE_CUDA;
+  watch->batch = is_gpu ? MAX(GPU_BATCH / fixture->bench->shrink, 1) : 1;
+  /* Copying pageable memory is the host's work, which the ballast would hide. */
+  if (is_gpu && fixture->row->memory != LATCH_MEMORY_HOST) {
     LatchShape shape = {BALLAST_SIDE, BALLAST_SIDE / fixture->bench->shrink + 1, LATCH_U8, 1};
-    watch->batch = MAX(GPU_BATCH / fixture->bench->shrink, 1);
     TRY(latch_matrix_new(device, LATCH_MEMORY_PINNED, shape, &watch->ballast_source));
     TRY(latch_matrix_new(device, LATCH_MEMORY_DEVICE, shape, &watch->ballast_target));
   }
@@ -84,7 +86,7 @@ static LatchStatus time_stage(Stopwatch *watch, Fixture *fixture) {
 
 void measure_stage(const Bench *bench, const Row *row, Result *result) {
   Fixture fixture = {bench, row, result};
-  Stopwatch watch = {.batch = 1, .queueing = g_array_new(FALSE, FALSE, sizeof(double))};
+  Stopwatch watch = {.queueing = g_array_new(FALSE, FALSE, sizeof(double))};
   result_check(result, time_stage(&watch, &fixture));
   latch_timer_free(watch.timer);
   latch_matrix_unref(watch.ballast_source);

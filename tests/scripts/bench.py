@@ -1,0 +1,125 @@
+#!/usr/bin/python3
+"""Run latch-bench on a small picture. What it reports must be complete and consistent."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+BUILD = Path(os.environ["LATCH_BUILD_DIR"])
+SHRINK = 8
+QUICKLY = f"--shrink={SHRINK}", "--seconds=0", f"--python={sys.executable}", "--json=report.json"
+
+
+def run(*arguments, **environment):
+    command = [BUILD / "tools" / "latch-bench", *arguments]
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=False
+    )
+
+
+def measure(*arguments, exit_status=0, **environment):
+    """The rows of the JSON report, by name, and the printed table."""
+    Path("report.json").unlink(missing_ok=True)
+    result = run(*QUICKLY, "blocks.png", *arguments, **environment)
+    assert result.returncode == exit_status, result.stdout + result.stderr
+    report = json.loads(Path("report.json").read_text())
+    return {row["name"]: row for row in report["rows"]}, result.stdout
+
+
+def test_every_listed_row_is_reported():
+    rows, table = measure()
+    assert list(rows) == [line.split()[0] for line in run("--list").stdout.splitlines()]
+    lines = {line.split()[0]: line.split()[1:] for line in table.splitlines() if line}
+    for name, row in rows.items():
+        if name.startswith(("peer/nvcodec", "peer/torch")) or "track" in name:
+            continue
+        assert row["outcome"] == "measured", row
+        assert row["median_us"] <= row["p99_us"], row
+        assert abs(float(lines[name][0]) - row["median_us"]) < 0.051, (lines[name], row)
+        if not name.startswith("stage/descriptors"):  # a difference, which noise can outweigh
+            assert row["median_us"] > 0, row
+        if name.startswith(("pipeline/", "latency/")):
+            assert rows[row["ceiling"]]["outcome"] == "measured", row
+            assert row["keypoints"] == 0 or row["notes"]["matches"] > row["keypoints"] / 4, row
+    assert rows["stage/describe-4096"]["notes"]["keypoints_found"] == 4096 / SHRINK**2
+    assert "drops" in rows["latency/live-pinned-x64"]["notes"]
+
+
+def test_a_row_brings_its_ceiling_scaled_to_its_size():
+    rows, _ = measure("--rows=describe-8k")
+    copy, large = rows.values()
+    assert large["ceiling"] == copy["name"] == "ceiling/device-copy"
+    scale = large["width"] * large["height"] / (copy["width"] * copy["height"])
+    assert np.isclose(large["ceiling_us"], scale * copy["median_us"], rtol=0.01)
+
+
+def test_a_stereo_pair_is_used_at_its_own_size():
+    rows, _ = measure("--rows=stereo", "small.png", "small.png")
+    assert rows["pipeline/stereo"]["width"] == rows["stage/stereo"]["width"] == 400 / SHRINK
+
+
+def test_what_is_absent_is_skipped_with_a_reason():
+    rows, table = measure(
+        "--rows=latency/pinned|opencv",
+        "--python=absent-python",
+        GST_PLUGIN_PATH="",
+        GST_REGISTRY=str(Path("registry.bin").resolve()),
+        GST_PLUGIN_LOADING_WHITELIST="gstreamer:gst-plugins-base",
+    )
+    for name, word in ("latency/pinned", "latchdescribe"), ("peer/opencv-orb", "absent-python"):
+        assert rows[name]["outcome"] == "skipped"
+        assert word in rows[name]["reason"]
+        assert rows[name]["reason"] in table
+
+
+def test_a_failed_row_does_not_stop_the_others():
+    rows, _ = measure("--rows=opencv|torch", "--python=false", exit_status=1)
+    assert [row["outcome"] for row in rows.values()] == ["failed"] * 3
+
+
+def test_bad_input_is_refused_by_name():
+    for words, *arguments in (
+        ("give one picture",),
+        ("absent.png", "absent.png"),
+        ("differ in size", "blocks.png", "blocks.png", "small.png"),
+        ("no row matches", "blocks.png", "--rows=nothing"),
+        ("--seconds", "blocks.png", "--seconds=-1"),
+        ("--shrink", "blocks.png", "--shrink=0"),
+        ("abacus", "blocks.png", "--device=abacus"),
+        ("absent/report.json", "blocks.png", *QUICKLY, "--json=absent/report.json"),
+    ):
+        result = run(*arguments)
+        assert result.returncode > 0 and words in result.stderr, (arguments, result.stderr)
+
+
+def write_pictures():
+    blocks = np.random.default_rng(1).integers(0, 256, (150, 200), np.uint8)
+    picture = cv2.resize(blocks, None, fx=8, fy=8, interpolation=cv2.INTER_NEAREST)
+    cv2.imwrite("blocks.png", picture)
+    cv2.imwrite("small.png", picture[:240, :400])
+
+
+def main():
+    tests = [test for name, test in globals().items() if name.startswith("test_")]
+    print(f"1..{len(tests)}")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        write_pictures()
+        for number, test in enumerate(tests, 1):
+            try:
+                test()
+                print(f"ok {number} {test.__name__}")
+            except AssertionError:
+                traceback.print_exc()
+                print(f"not ok {number} {test.__name__}")
+
+
+if __name__ == "__main__":
+    main()
