@@ -3,6 +3,14 @@
 
 #include <stdlib.h>
 
+/* NVTX is only a header. Unless a profiler has asked for it, a call tests one pointer. */
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(name) (void)0
+#define nvtxRangePop() (void)0
+#endif
+
 static LatchStatus count_devices(int *count) {
   LATCH_TRY(latch_driver_load());
   LATCH_TRY(LATCH_CU(cuDeviceGetCount, count));
@@ -126,11 +134,17 @@ static void *native_queue(LatchQueue *queue) {
   return queue->stream;
 }
 
+static LatchStatus end_range(LatchStatus status) {
+  nvtxRangePop();
+  return status;
+}
+
 static LatchStatus run(LatchQueue *queue, LatchOperation operation, const void *job, size_t size) {
   switch (operation) {
-#define LATCH_OPERATION(name, Job) \
-  case LATCH_OPERATION_##name:     \
-    return latch_cuda_##name(queue, job);
+#define LATCH_OPERATION(name, Job)  \
+  case LATCH_OPERATION_##name:      \
+    nvtxRangePushA("latch_" #name); \
+    return end_range(latch_cuda_##name(queue, job));
 #include "operations.def"
 #undef LATCH_OPERATION
   }
