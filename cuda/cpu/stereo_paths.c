@@ -53,7 +53,7 @@ LATCH_INLINE void find_pixel_costs(const StereoJob *job, int first, int count, i
   latch_census_distances(census_row(job, STEREO_LEFT, y) + first,
                          census_row(job, STEREO_RIGHT, y) + first, count, stride,
                          job->costs + volume_offset(job, first, y));
-  uint8_t mirrored[TILE_WIDTH + LATCH_MAX_DISPARITIES]; /* so that it runs with d */
+  uint8_t mirrored[TILE_WIDTH + LATCH_MAX_DISPARITIES] = {0}; /* so that it runs with d */
   const uint8_t *right = plane_row(job->matched[STEREO_RIGHT], y);
   for (int i = 0; i < count + disparities; i++)
     mirrored[i] = right[max_int(last - i, 0)];

@@ -113,6 +113,15 @@ TEST(the_highest_costs_do_not_overflow) {
   }
 }
 
+TEST(the_longest_sides_work) {
+  LatchStereoSettings settings = settings_for(LATCH_STEREO_BLOCK, 5);
+  settings.texture_threshold = 200;
+  check_against_naive(settings, noise_pair(3, LATCH_MAX_IMAGE_SIDE));
+  check_against_naive(settings, noise_pair(LATCH_MAX_IMAGE_SIDE, 1));
+  settings.method = LATCH_STEREO_SGM;
+  check_against_naive(settings, noise_pair(LATCH_MAX_IMAGE_SIDE, 1));
+}
+
 TEST(a_tall_frame_equals_the_cpu_result) {
   Pair pair = slab_scene(300, 203, 48);
   LatchStereoSettings settings = settings_for(LATCH_STEREO_BLOCK, 48);

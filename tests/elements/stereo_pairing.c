@@ -38,7 +38,7 @@ static void check_pairs(Run *run, const char *left, const char *right, int jitte
     if (left[i] == '.' || right[i] == '.')
       continue;
     const Arrival *arrival = run_arrival(run, NULL, pairs++);
-    CHECK_NEAR(arrival->pts, START + i * PERIOD, jitter_ms * GST_MSECOND);
+    CHECK(ABS(GST_CLOCK_DIFF(START + i * PERIOD, arrival->pts)) <= jitter_ms * GST_MSECOND);
     CHECK_THAT(middle_row_is(g_bytes_get_data(arrival->bytes, NULL), SHIFT * LATCH_DISPARITY_SCALE),
                "instant %d met the wrong frame", i);
   }
