@@ -71,6 +71,7 @@ static size_t place_arrays(DescribeJob *job, uint8_t *scratch) {
   job->corner_counts = place(scratch, &total, job->tile_count);
   job->corners = place(scratch, &total, slots * sizeof *job->corners);
   job->ratings = place(scratch, &total, slots * sizeof *job->ratings);
+  job->squares = place(scratch, &total, (size_t)job->tile_count * TILE_SQUARES);
   return total;
 }
 

@@ -47,7 +47,7 @@ static LatchStatus check_layout(LatchShape shape, uintptr_t address, size_t pitc
   LATCH_REQUIRE(pitch >= latch_shape_row_bytes(shape),
                 "a pitch of %zu bytes is less than a row of %zu", pitch,
                 latch_shape_row_bytes(shape));
-  if (pitch > most_bytes / shape.height)
+  if (pitch > UINT32_MAX || pitch > most_bytes / shape.height)
     return LATCH_FAIL(LATCH_ERROR_LIMIT, "a matrix of %dx%d is too large: its size overflows",
                       shape.width, shape.height);
   LATCH_REQUIRE((address | pitch) % latch_depth_size(shape.depth) == 0,

@@ -133,9 +133,12 @@ LATCH_INLINE void list_corners(const DescribeJob *job, Tile tile, int index,
         count = insert_key(keys, count, corner_key(responses[place], place));
     }
   }
-  for (int i = 0; i < count; i++)
-    job->corners[(size_t)index * TILE_CORNERS + i] =
-        corner_at(job, tile, place_of_key(keys[i]), responses);
+  uint8_t *squares = memset(job->squares + (size_t)index * TILE_SQUARES, 0, TILE_SQUARES);
+  for (int rank = 0; rank < count; rank++) {
+    int place = place_of_key(keys[rank]);
+    job->corners[(size_t)index * TILE_CORNERS + rank] = corner_at(job, tile, place, responses);
+    squares[square_of_place(place)] = rank + 1;
+  }
   job->corner_counts[index] = count;
 }
 

@@ -29,33 +29,25 @@ struct __align__(16) WarpMemory {
 LATCH_DEVICE void take_survey(Site site, WarpMemory &memory) {
   int lane = lane_index();
   if (lane < SIDE) {
-    const uint8_t *column = site.level.data + survey_column(site, lane);
+    Plane column = site.level;
+    column.data += survey_column(site, lane);
     LATCH_UNROLL
     for (int row = 0; row < SIDE; row++)
-      memory.samples[row * SIDE + lane] =
-          __ldg(column + survey_row(site, row) * int(site.level.pitch));
+      memory.samples[row * SIDE + lane] = __ldg(plane_row(column, survey_row(site, row)));
   }
   memory.votes[lane] = 0;
   __syncwarp();
 }
 
-struct LaneGradients {
-  Gradient at[SURVEY_COUNT / WARP];
-};
-
-LATCH_DEVICE LaneGradients read_gradients(const WarpMemory &memory) {
-  LaneGradients gradients;
-  LATCH_UNROLL
-  for (int i = 0; i < SURVEY_COUNT / WARP; i++)
-    gradients.at[i] = gradient_at(memory.samples, SURVEY_FIRST + i * WARP + lane_index());
-  return gradients;
+LATCH_DEVICE Gradient lane_gradient(const WarpMemory &memory, int round) {
+  return gradient_at(memory.samples, SURVEY_FIRST + round * WARP + lane_index());
 }
 
-LATCH_DEVICE Stretch measure_stretch(const LaneGradients &gradients) {
+LATCH_DEVICE Stretch measure_stretch(const WarpMemory &memory) {
   Moments moments = {};
   LATCH_UNROLL
-  for (Gradient gradient : gradients.at)
-    add_moments(&moments, gradient);
+  for (int round = 0; round < SURVEY_COUNT / WARP; round++)
+    add_moments(&moments, lane_gradient(memory, round));
   return stretch_of({warp_sum(moments.xx), warp_sum(moments.xy), warp_sum(moments.yy)});
 }
 
@@ -63,11 +55,11 @@ LATCH_DEVICE uint32_t votes_for(uint32_t votes, int direction) {
   return __shfl_sync(ALL_LANES, votes, direction & (DIRECTIONS - 1));
 }
 
-LATCH_DEVICE float measure_angle(const LaneGradients &gradients, Stretch stretch,
-                                 WarpMemory &memory) {
-  LATCH_UNROLL
-  for (Gradient gradient : gradients.at) {
-    Vote vote = vote_of(gradient, stretch);
+LATCH_DEVICE float measure_angle(Stretch stretch, WarpMemory &memory) {
+  /* Unrolled further, this would keep the gradients in registers, and fewer warps would fit. */
+#pragma unroll 4
+  for (int round = 0; round < SURVEY_COUNT / WARP; round++) {
+    Vote vote = vote_of(lane_gradient(memory, round), stretch);
     if (vote.weight > 0)
       atomicAdd(&memory.votes[vote.direction], uint32_t(vote.weight));
   }
@@ -161,10 +153,9 @@ LATCH_DEVICE uint32_t describe(const DescribeJob &job, int index, LatchKeypoint 
     return 0;
   Site site = site_of(&job, keypoint);
   take_survey(site, memory);
-  LaneGradients gradients = read_gradients(memory);
-  Stretch stretch = measure_stretch(gradients);
+  Stretch stretch = measure_stretch(memory);
   if (keypoint.angle < 0)
-    keypoint.angle = measure_angle(gradients, stretch, memory);
+    keypoint.angle = measure_angle(stretch, memory);
 
   sample_window(site.level, lattice_of(site, stretch, keypoint.angle), memory);
   if (job.windows.data)

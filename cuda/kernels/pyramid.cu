@@ -28,7 +28,8 @@ struct TileMemory {
     int32_t responses[TILE_SIDE * TILE_SIDE];
   };
   uint16_t smooth[TILE_SIDE * TILE_SIDE];
-  uint16_t peaks[MOST_PEAKS], corners[MOST_PEAKS];
+  uint64_t corner_keys[TILE_SQUARES];
+  uint16_t peaks[TILE_SQUARES];
   int peak_count, corner_count;
 };
 
@@ -102,12 +103,12 @@ LATCH_DEVICE void resample_raw(Plane octave, const Level &level, Tile tile, Tile
       between_at(tile.x - BLUR_RADIUS + x, level.smooth.width, level.step, octave.width);
   uint8_t *raw = reinterpret_cast<uint8_t *>(memory.raw) + RAW_LEFT - BLUR_RADIUS + x;
   /* With a step above one, a pixel always has a next one in the octave. */
-  const uint8_t *pixels = octave.data + column.first;
+  octave.data += column.first;
 #pragma unroll 5
   for (int y = group; y < RAW_ROWS; y += GROUPS) {
     Between row =
         between_at(tile.y - BLUR_RADIUS + y, level.smooth.height, level.step, octave.height);
-    const uint8_t *above = pixels + row.first * octave.pitch, *below = above + octave.pitch;
+    const uint8_t *above = plane_row(octave, row.first), *below = plane_row(octave, row.first + 1);
     raw[y * RAW_COLUMNS] =
         blend_again(blend(__ldg(above), __ldg(above + 1), column.weight),
                     blend(__ldg(below), __ldg(below + 1), column.weight), row.weight);
@@ -232,25 +233,31 @@ LATCH_DEVICE void list_peaks(int x, int top, TileMemory &memory) {
 }
 
 LATCH_DEVICE void list_corners(const DescribeJob &job, Tile tile, TileMemory &memory) {
-  for (int i = threadIdx.x; i < memory.peak_count; i += SCAN_THREADS)
-    if (is_corner(&job, tile, memory.peaks[i], memory.smooth, memory.responses))
-      memory.corners[atomicAdd(&memory.corner_count, 1)] = memory.peaks[i];
+  static_assert(TILE_SQUARES % 4 == 0 && TILE_SQUARES / 4 <= SCAN_THREADS);
+  if (threadIdx.x < TILE_SQUARES / 4)
+    reinterpret_cast<uint32_t *>(job.squares + blockIdx.x * TILE_SQUARES)[threadIdx.x] = 0;
+  for (int i = threadIdx.x; i < memory.peak_count; i += SCAN_THREADS) {
+    int place = memory.peaks[i];
+    if (is_corner(&job, tile, place, memory.smooth, memory.responses))
+      memory.corner_keys[atomicAdd(&memory.corner_count, 1)] =
+          corner_key(memory.responses[place], place);
+  }
 }
 
 /* Each corner counts the stronger ones, which gives its place in the tile's list. */
 LATCH_DEVICE void store_corners(const DescribeJob &job, Tile tile, const TileMemory &memory) {
   int count = memory.corner_count;
-  auto key_of = [&](int i) {
-    return corner_key(memory.responses[memory.corners[i]], memory.corners[i]);
-  };
   for (int i = threadIdx.x; i < count; i += SCAN_THREADS) {
-    uint64_t key = key_of(i);
+    uint64_t key = memory.corner_keys[i];
     int rank = 0;
+#pragma unroll 8
     for (int other = 0; other < count; other++)
-      rank += key_of(other) > key;
+      rank += memory.corner_keys[other] > key;
+    if (rank >= TILE_CORNERS)
+      continue;
     Corner corner = corner_at(&job, tile, place_of_key(key), memory.responses);
-    if (rank < TILE_CORNERS)
-      job.corners[size_t(blockIdx.x) * TILE_CORNERS + rank] = corner;
+    job.corners[blockIdx.x * TILE_CORNERS + rank] = corner;
+    job.squares[blockIdx.x * TILE_SQUARES + square_of_place(place_of_key(key))] = rank + 1;
     if (rank == 0)
       atomicMax(&job.tallies[tile.level].cell_best[spread_cell(&job, corner)], corner.response);
   }

@@ -27,9 +27,11 @@ LATCH_DEVICE Cutoff find_cutoff(int tied, int rating, int quota) {
   return cutoff;
 }
 
-LATCH_DEVICE void write_keypoints(const DescribeJob &job, const Level &level, Cutoff cutoff,
-                                  LatchKeypoint *keypoints) {
-  size_t first_slot = size_t(level.first_tile) * TILE_CORNERS;
+/* Leaves each kept corner's slot in the flags of its keypoint. A thread may keep many, so fetching
+ * the corners is left for all threads to share. */
+LATCH_DEVICE void place_slots(const DescribeJob &job, const Level &level, Cutoff cutoff,
+                              LatchKeypoint *keypoints) {
+  int first_slot = level.first_tile * TILE_CORNERS;
   const auto *groups = reinterpret_cast<const RatingGroup *>(job.ratings + first_slot);
   int group_count = level.tile_columns * level.tile_rows * (TILE_CORNERS / GROUP);
   int run = divide_up(group_count, SELECT_THREADS);
@@ -60,7 +62,7 @@ LATCH_DEVICE void write_keypoints(const DescribeJob &job, const Level &level, Cu
     for (; contenders; contenders &= contenders - 1, left--) {
       int i = __ffs(contenders) - 1;
       if (certain >> i & 1 || is_kept(cutoff, cutoff.rating, &tied_before))
-        keypoints[place++] = keypoint_of(&level, job.corners[first_slot + index * GROUP + i]);
+        keypoints[place++].flags = first_slot + index * GROUP + i;
     }
   }
 }
@@ -92,7 +94,11 @@ LATCH_KERNEL(latch_select_keypoints, DescribeJob, SELECT_THREADS) {
   int first = warp_sum(lane_index() < level ? quotas[lane_index()] : 0);
   if (level == job.level_count - 1 && threadIdx.x == 0)
     *job.features.count = first + quotas[level];
-  if (quotas[level] > 0)
-    write_keypoints(job, job.levels[level], find_cutoff(tied, rating, quotas[level]),
-                    job.features.keypoints + first);
+  if (quotas[level] == 0)
+    return;
+  LatchKeypoint *keypoints = job.features.keypoints + first;
+  place_slots(job, job.levels[level], find_cutoff(tied, rating, quotas[level]), keypoints);
+  __syncthreads();
+  for (int i = threadIdx.x; i < quotas[level]; i += SELECT_THREADS)
+    keypoints[i] = keypoint_of(&job.levels[level], job.corners[keypoints[i].flags]);
 }

@@ -25,6 +25,10 @@ enum {
   TILE_WIDTH = 56, /* from one tile to the next; whole words */
   TILE_HEIGHT = TILE_SIDE - 2 * TILE_HALO,
   TILE_CORNERS = 64, /* the strongest are listed; pure noise gives about as many */
+  /* Two peaks cannot touch, so a square of 2x2 pixels holds at most one. */
+  TILE_SQUARES_ACROSS = TILE_WIDTH / 2,
+  TILE_SQUARES_DOWN = TILE_HEIGHT / 2,
+  TILE_SQUARES = TILE_SQUARES_ACROSS * TILE_SQUARES_DOWN,
 
   SPREAD_COLUMNS = 16,
   SPREAD_ROWS = 9,
@@ -82,4 +86,5 @@ typedef struct DescribeJob {
   uint8_t *corner_counts; /* for each tile */
   Corner *corners;        /* TILE_CORNERS for each tile, strongest first */
   uint16_t *ratings;      /* likewise; 0 for none */
+  uint8_t *squares;       /* TILE_SQUARES for each tile: 1 + the rank of the corner there, or 0 */
 } DescribeJob;

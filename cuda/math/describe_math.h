@@ -134,9 +134,10 @@ LATCH_INLINE Vote vote_of(Gradient gradient, Stretch stretch) {
   direction = x < 0 ? 2 * QUARTER - direction : direction;
   direction = y < 0 ? -direction : direction;
 
+  const float tiny = 1e-12f; /* keeps a GPU's square root off its slow path for zero */
   int nearness = max_int(SQUARED_REACH - gradient.squared_radius, 0);
   Vote vote = {direction & (DIRECTIONS - 1),
-               (int)(sqrtf(x * x + y * y) * (float)(nearness * nearness))};
+               (int)(sqrtf(x * x + y * y + tiny) * (float)(nearness * nearness))};
   return vote;
 }
 
@@ -194,8 +195,8 @@ LATCH_INLINE uint8_t window_sample(Plane level, Lattice lattice, int column, int
                     last_position(level.width));
   int y = clamp_int(lattice.y + column * lattice.column_y + row * lattice.row_y, 0,
                     last_position(level.height));
-  const uint8_t *above = level.data + (uint32_t)((y >> 16) * (int)level.pitch + (x >> 16));
-  const uint8_t *below = above + level.pitch;
+  uint32_t offset = (y >> 16) * (int)level.pitch + (x >> 16);
+  const uint8_t *above = level.data + offset, *below = plane_row(level, 1) + offset;
   return (uint8_t)blend_again(blend(above[0], above[1], x >> 8 & 255),
                               blend(below[0], below[1], x >> 8 & 255), y >> 8 & 255);
 }

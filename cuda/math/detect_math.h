@@ -11,7 +11,6 @@ enum {
 
   EDGE_MARGIN = 10,    /* pixels of its level between a corner and the edge */
   SUPPORT_RADIUS = 10, /* and between it and the furthest pixel that it depends on */
-  MOST_PEAKS = TILE_WIDTH * TILE_HEIGHT / 4,
 
   RATING_PER_DOUBLING = 32,
 };
@@ -163,32 +162,55 @@ LATCH_INLINE int spread_cell(const DescribeJob *job, Corner corner) {
          (int)corner.x * SPREAD_COLUMNS / frame.width;
 }
 
-/* Along one axis, the tile that would list a corner at this position of the level. */
-LATCH_INLINE int tile_holding(float position, int tile_size, int tile_count) {
-  return clamp_int(((int)position - TILE_HALO) / tile_size, 0, tile_count - 1);
+LATCH_INLINE int square_of_place(int place) {
+  return (place / TILE_SIDE - TILE_HALO) / 2 * TILE_SQUARES_ACROSS +
+         (place % TILE_SIDE - TILE_HALO) / 2;
 }
 
-/* Whether a level has a corner within `radius` of this one, with a response above `response`. */
+/* A tile, and a square in it. */
+typedef struct {
+  int tile, square;
+} Square;
+
+/* Columns and rows count squares over the whole level. Those beyond it give its last. */
+LATCH_INLINE Square square_at(const Level *level, int column, int row) {
+  uint32_t x = min_int(column, level->tile_columns * TILE_SQUARES_ACROSS - 1);
+  uint32_t y = min_int(row, level->tile_rows * TILE_SQUARES_DOWN - 1);
+  Square square = {(int)(level->first_tile + y / TILE_SQUARES_DOWN * level->tile_columns +
+                         x / TILE_SQUARES_ACROSS),
+                   (int)(y % TILE_SQUARES_DOWN * TILE_SQUARES_ACROSS + x % TILE_SQUARES_ACROSS)};
+  return square;
+}
+
+LATCH_INLINE int occupant_of(const DescribeJob *job, Square square) {
+  return job->squares[(uint32_t)(square.tile * TILE_SQUARES + square.square)];
+}
+
+/* Whether a level has a corner within `radius` of this one, with a response above `response`. The
+ * radius is under two of its pixels and a corner lies within one of its peak, so 4x4 squares do. */
 LATCH_INLINE bool has_stronger_twin(const DescribeJob *job, const Level *level, Corner corner,
                                     float radius, int response) {
-  float x = (corner.x + 0.5f) / level->scale, y = (corner.y + 0.5f) / level->scale;
-  float reach = radius / level->scale + 1; /* a corner lies up to a pixel from its peak */
-  int left = tile_holding(x - reach, TILE_WIDTH, level->tile_columns);
-  int right = tile_holding(x + reach, TILE_WIDTH, level->tile_columns);
-  int top = tile_holding(y - reach, TILE_HEIGHT, level->tile_rows);
-  int bottom = tile_holding(y + reach, TILE_HEIGHT, level->tile_rows);
-  bool found = false;
-  for (int row = top; row <= bottom; row++)
-    for (int column = left; column <= right; column++) {
-      int tile = level->first_tile + row * level->tile_columns + column;
-      const Corner *others = job->corners + (size_t)tile * TILE_CORNERS;
-      for (int i = 0, count = job->corner_counts[tile]; i < count; i++) {
-        float apart_x = others[i].x - corner.x, apart_y = others[i].y - corner.y;
-        found |= (others[i].response > response) &
-                 (apart_x * apart_x + apart_y * apart_y < radius * radius);
-      }
-    }
-  return found;
+  enum {
+    SIDE = 4
+  };
+  int left = max_int((int)((corner.x + 0.5f) / level->scale) - SIDE + 1 - TILE_HALO, 0) / 2;
+  int top = max_int((int)((corner.y + 0.5f) / level->scale) - SIDE + 1 - TILE_HALO, 0) / 2;
+  uint32_t occupied = 0;
+  LATCH_UNROLL
+  for (int i = 0; i < SIDE * SIDE; i++)
+    occupied |= (uint32_t)(occupant_of(job, square_at(level, left + i % SIDE, top + i / SIDE)) > 0)
+                << i;
+
+  while (occupied) {
+    int i = 31 - leading_zeros(occupied);
+    occupied ^= 1u << i;
+    Square square = square_at(level, left + i % SIDE, top + i / SIDE);
+    Corner other = job->corners[square.tile * TILE_CORNERS + occupant_of(job, square) - 1];
+    float apart_x = other.x - corner.x, apart_y = other.y - corner.y;
+    if (other.response > response && apart_x * apart_x + apart_y * apart_y < radius * radius)
+      return true;
+  }
+  return false;
 }
 
 /* A corner gives way to a stronger twin on the next coarser level, or to a much stronger one on the

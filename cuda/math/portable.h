@@ -24,7 +24,8 @@ typedef struct {
 } Plane;
 
 LATCH_INLINE uint8_t *plane_row(Plane plane, int y) {
-  return plane.data + (size_t)y * plane.pitch;
+  /* A pitch fits in 32 bits, which makes this one instruction on a GPU. */
+  return plane.data + (size_t)(uint32_t)y * (uint32_t)plane.pitch;
 }
 
 LATCH_INLINE int min_int(int a, int b) {
