@@ -4,6 +4,8 @@
 #include "matrix_private.h"
 #include "submit.h"
 
+#include <latch/elementwise.h>
+
 #include <string.h>
 
 static Plane bytes_of(const LatchMatrix *matrix) {
@@ -78,6 +80,15 @@ LatchStatus latch_storage_upload(LatchStream *stream, const void *bytes, LatchSt
   return upload(stream, one_row(bytes, size), target, one_row(target->data + offset, size));
 }
 
+/* Within a GPU, the driver copies rows of odd lengths at a third of a kernel's speed. */
+static bool wants_kernel(const LatchStream *stream, const LatchMatrix *source,
+                         const LatchMatrix *target) {
+  const LatchDevice *device = target->storage->device;
+  return !latch_matrix_is_mappable(source) && !latch_matrix_is_mappable(target) &&
+         source->storage->device == device && (!stream || latch_stream_device(stream) == device) &&
+         !(latch_matrix_is_continuous(source) && latch_matrix_is_continuous(target));
+}
+
 LatchStatus latch_matrix_copy(LatchStream *stream, const LatchMatrix *source, LatchMatrix *target) {
   LATCH_REQUIRE(source && target, "the %s is NULL", source ? "target" : "source");
   LatchShape from = source->shape, to = target->shape;
@@ -87,6 +98,8 @@ LatchStatus latch_matrix_copy(LatchStream *stream, const LatchMatrix *source, La
   LATCH_REQUIRE(latch_shape_equals(from, to),
                 "the source and the target differ in depth or channels: convert instead");
   LATCH_REQUIRE(!latch_matrix_overlaps(source, target), "the source and the target overlap");
+  if (wants_kernel(stream, source, target))
+    return latch_matrix_copy_masked(stream, source, NULL, target);
   return copy(stream, source->storage, target->storage,
               (CopyJob){bytes_of(source), bytes_of(target)});
 }
