@@ -93,7 +93,7 @@ def test_bad_input_is_refused_by_name():
         ("--seconds", "blocks.png", "--seconds=-1"),
         ("--shrink", "blocks.png", "--shrink=0"),
         ("abacus", "blocks.png", "--device=abacus"),
-        ("absent/report.json", "blocks.png", *QUICKLY, "--json=absent/report.json"),
+        ("absent/report.json", "blocks.png", "--rows=copy", *QUICKLY, "--json=absent/report.json"),
     ):
         result = run(*arguments)
         assert result.returncode > 0 and words in result.stderr, (arguments, result.stderr)
@@ -115,10 +115,10 @@ def main():
         for number, test in enumerate(tests, 1):
             try:
                 test()
-                print(f"ok {number} {test.__name__}")
+                print(f"ok {number} - {test.__name__}")
             except AssertionError:
                 traceback.print_exc()
-                print(f"not ok {number} {test.__name__}")
+                print(f"not ok {number} - {test.__name__}")
 
 
 if __name__ == "__main__":

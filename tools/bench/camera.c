@@ -26,6 +26,8 @@ static void wait_for_frame(Camera *camera) {
 
 static void push_frame(GstAppSrc *source, guint length, gpointer data) {
   Camera *camera = data;
+  if (g_atomic_int_get(&camera->is_off))
+    return;
   if (camera->pace == PACE_LIVE_CAMERA)
     wait_for_frame(camera);
   else

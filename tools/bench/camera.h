@@ -19,6 +19,7 @@ typedef struct {
   double phase;     /* the share of a frame's time by which it lags the first camera */
   double taken;     /* when the latest frame was */
   int drops;        /* atomic */
+  int is_off;       /* atomic; once set, no more frames come */
 } Camera;
 
 /* `eye` is 1 for the right camera of a stereo pair. */

@@ -18,7 +18,7 @@ typedef struct {
   Run *run;
   GstElement *element;
   Camera cameras[2];
-  int frames; /* atomic */
+  int frames; /* since they were last waited for; atomic */
 } Pipeline;
 
 struct Run {
@@ -70,7 +70,7 @@ static GstFlowReturn receive_frame(GstAppSink *sink, gpointer data) {
     return GST_FLOW_EOS;
   }
 
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
   double time = run->last_arrival = seconds_now();
   /* Where latency is timed there is no queue, so this is the camera's own thread. */
   if (run->row->pace != PACE_FLAT_OUT)
@@ -139,24 +139,23 @@ static bool watch(Run *run) {
     return result_stop(run->result, OUTCOME_FAILED, "%s: %s", GST_MESSAGE_SRC_NAME(message),
                        error->message);
   }
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
   return seconds_now() < run->last_arrival + PATIENCE_SECONDS ||
          result_stop(run->result, OUTCOME_FAILED, "no frame came for %d seconds", PATIENCE_SECONDS);
 }
 
 static bool wait_for_frames(Run *run, int count) {
-  g_autofree int *goals = g_new(int, run->row->pipelines);
   for (int i = 0; i < run->row->pipelines; i++)
-    goals[i] = g_atomic_int_get(&run->pipelines[i].frames) + count;
+    g_atomic_int_set(&run->pipelines[i].frames, 0);
   for (int i = 0; i < run->row->pipelines; i++)
-    while (g_atomic_int_get(&run->pipelines[i].frames) < goals[i])
+    while (g_atomic_int_get(&run->pipelines[i].frames) < count)
       if (!watch(run))
         return false;
   return true;
 }
 
 static Reading set_timing(Run *run, bool is_timing) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
   run->is_timing = is_timing;
   Reading reading = {seconds_now(), (double)clock() / CLOCKS_PER_SEC};
   for (int i = 0; i < run->row->pipelines; i++)
@@ -186,7 +185,7 @@ static void summarise(Run *run, Reading start, Reading end) {
   if (run->row->pace == PACE_LIVE_CAMERA)
     result_add_fact(result, "drops", end.drops - start.drops);
   if (run->row->keypoints > 0)
-    result_add_fact(result, "matches", (double)(run->matches / run->times->len));
+    result_add_fact(result, "matches", (double)run->matches / run->times->len);
   result_add_fact(result, "cpu_cores", (end.cpu_seconds - start.cpu_seconds) / seconds);
 }
 
@@ -195,6 +194,8 @@ static void time_pipelines(Run *run) {
   LatchDevice *device = run->bench->device;
   latch_device_trim(device);
   double megabytes_of_cameras = device_megabytes(device);
+  for (int i = 0; row->pace == PACE_LIVE_CAMERA && i < row->pipelines; i++)
+    gst_element_set_state(run->pipelines[i].element, GST_STATE_PAUSED); /* to start together */
   run->last_arrival = seconds_now();
   for (int i = 0; i < row->pipelines; i++)
     gst_element_set_state(run->pipelines[i].element, GST_STATE_PLAYING);
@@ -239,6 +240,9 @@ void measure_pipelines(const Bench *bench, const Row *row, Result *result) {
     is_built = build_pipeline(&run, i);
   if (is_built)
     time_pipelines(&run);
+  /* Otherwise each pipeline would wait for its next frame before it stopped. */
+  for (int i = 0; i < row->pipelines; i++)
+    g_atomic_int_set(&pipelines[i].cameras[0].is_off, true);
   for (int i = 0; i < row->pipelines && pipelines[i].element; i++) {
     gst_element_set_state(pipelines[i].element, GST_STATE_NULL);
     gst_object_unref(pipelines[i].element);
