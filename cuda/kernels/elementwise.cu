@@ -25,6 +25,7 @@ LATCH_DEVICE bool is_aligned(const void *address, size_t alignment) {
 
 /* Assigning. Chunks are aligned in the target, whatever the source and the mask do. */
 
+constexpr int SECTOR_BYTES = 32;
 constexpr int CHUNK_WORDS = CHUNK_BYTES / 4;
 using Chunk = Pack<uint32_t, CHUNK_WORDS>;
 
@@ -97,11 +98,12 @@ template <bool HAS_SOURCE> LATCH_DEVICE void assign(const AssignJob &job) {
   const uint8_t *mask = job.mask.data ? plane_row(job.mask, span.y) : nullptr;
   uint8_t *target = plane_row(job.target, span.y);
   unsigned width = job.target.width;
-  unsigned head = min(unsigned(-reinterpret_cast<uintptr_t>(target) % CHUNK_BYTES), width);
+  /* Warps that shared a sector of the cache would each write a part of it, which is slow. */
+  unsigned head = min(unsigned(-reinterpret_cast<uintptr_t>(target) % SECTOR_BYTES), width);
   unsigned tail = width - (width - head) % CHUNK_BYTES;
 
-  unsigned end = min(head + span.first + SPAN_BYTES, tail);
-  for (unsigned x = head + span.first + lane_index() * CHUNK_BYTES; x < end;
+  unsigned span_end = min(head + span.first + SPAN_BYTES, tail);
+  for (unsigned x = head + span.first + lane_index() * CHUNK_BYTES; x < span_end;
        x += WARP * CHUNK_BYTES) {
     Chunk chunk = HAS_SOURCE ? load_chunk(source + x) : pattern_chunk(job, x);
     Chunk *place = reinterpret_cast<Chunk *>(target + x);
@@ -111,11 +113,15 @@ template <bool HAS_SOURCE> LATCH_DEVICE void assign(const AssignJob &job) {
       *place = chunk;
   }
 
-  /* Half of the row's first warp takes the bytes before the chunks, and half those after. */
-  bool takes_head = lane_index() < CHUNK_BYTES;
-  unsigned x = (takes_head ? 0 : tail) + lane_index() % CHUNK_BYTES;
-  if (span.first == 0 && x < (takes_head ? head : width) && (!mask || mask[x / job.unit_bytes]))
-    target[x] = HAS_SOURCE ? source[x] : uint8_t(pattern_chunk(job, x).values[0]);
+  /* The row's first warp also takes the bytes before and after the chunks, one to a lane. */
+  auto assign_byte = [&](unsigned x, unsigned end) {
+    if (x < end && (!mask || mask[x / job.unit_bytes]))
+      target[x] = HAS_SOURCE ? source[x] : uint8_t(pattern_chunk(job, x).values[0]);
+  };
+  if (span.first == 0) {
+    assign_byte(lane_index(), head);
+    assign_byte(tail + lane_index(), width);
+  }
 }
 
 LATCH_KERNEL(assign_source, AssignJob, ELEMENTWISE_THREADS) {

@@ -13,8 +13,7 @@
 
 /* The low 16 bits of the result are the rounded value. */
 LATCH_INLINE uint32_t round_single(float value, float low, float high) {
-  value = value == value ? value : 0;
-  value = value > low ? value : low;
+  value = value > low ? value : value == value ? low : 0;
   value = value < high ? value : high;
   value += SINGLE_ROUNDER;
   uint32_t bits;
@@ -23,8 +22,7 @@ LATCH_INLINE uint32_t round_single(float value, float low, float high) {
 }
 
 LATCH_INLINE uint32_t round_double(double value, double low, double high) {
-  value = value == value ? value : 0;
-  value = value > low ? value : low;
+  value = value > low ? value : value == value ? low : 0;
   value = value < high ? value : high;
   value += DOUBLE_ROUNDER;
   uint64_t bits;
