@@ -4,6 +4,7 @@
 #include "compiler.h"
 #include "context.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,7 @@ enum {
 struct LatchModule {
   CUmodule handle;
   CUfunction function;
+  size_t argument_bytes;               /* 0 if the driver does not say */
   const LatchCompilation *compilation; /* NULL if the caller gave compiled code */
   pthread_mutex_t lock;                /* guards the next */
   unsigned shared_allowed;
@@ -107,6 +109,19 @@ static LatchStatus load_code(const LatchContext *context, const LatchKernelSetti
   return latch_driver_check(found, "cuModuleGetFunction", __FILE__, __func__, __LINE__);
 }
 
+/* The driver launches a kernel that is given too few arguments. From 12.4 on it can tell. */
+static size_t count_argument_bytes(CUfunction function) {
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (!driver)
+    return 0;
+  CUresult (*locate)(CUfunction, size_t, size_t *, size_t *) = dlsym(driver, "cuFuncGetParamInfo");
+  size_t end = 0, offset = 0, size = 0;
+  for (size_t i = 0; locate && locate(function, i, &offset, &size) == CUDA_SUCCESS; i++)
+    end = offset + size;
+  dlclose(driver);
+  return end;
+}
+
 static void unload(LatchModule *module) {
   if (module->handle)
     LATCH_CU(cuModuleUnload, module->handle);
@@ -126,6 +141,7 @@ static LatchStatus load(LatchContext *context, const LatchKernelSettings *given,
   if (status == LATCH_OK)
     status = load_code(context, &settings, module);
   if (status == LATCH_OK) {
+    module->argument_bytes = count_argument_bytes(module->function);
     *out = module;
   } else {
     latch_error_hold();
@@ -164,6 +180,9 @@ LatchStatus latch_cuda_callers_kernel(LatchQueue *queue, const KernelJob *job) {
   const LatchLaunch *launch = &job->launch;
   LATCH_TRY(allow_shared_memory(job->module, launch->shared_bytes));
   size_t size = job->argument_bytes;
+  LATCH_REQUIRE(size >= job->module->argument_bytes,
+                "the kernel takes %zu bytes of arguments, but its matrices and parameters make %zu",
+                job->module->argument_bytes, size);
   void *arguments[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)job->arguments,
                        CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
   LatchStatus status =

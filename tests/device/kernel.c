@@ -176,6 +176,7 @@ TEST(a_refused_run_says_why_and_changes_nothing) {
     CHECK_FAILS(count_up(cpu_stream(), kernel, row), refused, "register it there");
     CHECK_FAILS(latch_kernel_run(NULL, kernel, good, &operand, 1, source, 8), LATCH_ERROR_DRIVER,
                 "takes 1 LatchPixels and then 8 bytes");
+    CHECK(latch_kernel_run(NULL, kernel, good, NULL, 0, source, 8) != LATCH_OK);
     good.shared_bytes = 1 << 20;
     CHECK_FAILS(latch_kernel_run(NULL, kernel, good, &operand, 1, NULL, 0), LATCH_ERROR_DRIVER,
                 "shared memory");
