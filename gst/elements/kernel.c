@@ -1,0 +1,301 @@
+/* latchkernel: runs the user's CUDA kernel on each frame. */
+#include "base/filter.h"
+#include "elements.h"
+
+#include <latch/kernel.h>
+
+#include <errno.h>
+#include <stdio.h>
+
+#define CUDA_SOURCE(...) #__VA_ARGS__
+static const char preamble[] =
+#include "kernel_preamble.h"
+    "\n#line 1\n";
+
+/* Follows the source, with the kernel's name. Other arguments would make it fault. */
+#define SIGNATURE_CHECK                                                                         \
+  "\n#line 1 \"latchkernel\"\n"                                                                 \
+  "template <class T> constexpr bool latch_fits = false;\n"                                     \
+  "template <> constexpr bool latch_fits<void(LatchPixels, LatchPixels, LatchFrame)> = true;\n" \
+  "static_assert(latch_fits<decltype(%s)>,\n"                                                   \
+  "  \"the kernel must take (LatchPixels in, LatchPixels out, LatchFrame frame)\");\n"
+
+enum {
+  MAX_PARAMETERS = 32,
+  KEY_RADIX = 257,
+  PIXEL_BYTES = 4,
+};
+
+/* The preamble's LatchFrame. */
+typedef struct {
+  double time;
+  int64_t number;
+  int64_t parameter_count;
+  uint64_t keys[MAX_PARAMETERS];
+  float values[MAX_PARAMETERS];
+} KernelFrame;
+
+enum {
+  PROP_LOCATION = 1,
+  PROP_FUNCTION,
+  PROP_PARAMETERS,
+};
+
+G_DECLARE_FINAL_TYPE(GstLatchKernel, gst_latch_kernel, GST, LATCH_KERNEL, GstLatchFilter)
+struct _GstLatchKernel {
+  GstLatchFilter parent;
+
+  /* Under the object lock. */
+  gchar *location, *function;
+  GstStructure *parameters;
+  gboolean code_changed, parameters_changed;
+
+  LatchKernel *kernel;
+  const LatchDevice *device; /* the kernel's */
+  gchar *source;
+  KernelFrame arguments;
+};
+G_DEFINE_TYPE(GstLatchKernel, gst_latch_kernel, GST_TYPE_LATCH_FILTER)
+
+static gboolean read_source(GstLatchWorker *worker, const char *location, gchar **source) {
+  static const char byte_order_mark[] = "\xef\xbb\xbf";
+  /* A pipe states no size, so ask for one byte too many. Untouched pages cost nothing. */
+  g_autofree gchar *text = g_malloc0(LATCH_MAX_FILE_BYTES + 1);
+  FILE *file = fopen(location, "rbe");
+  size_t size = file ? fread(text, 1, LATCH_MAX_FILE_BYTES + 1, file) : 0;
+  int error = !file || ferror(file) ? errno : 0;
+  if (file)
+    fclose(file);
+  if (error)
+    return GST_LATCH_FAIL(worker, RESOURCE, OPEN_READ, "cannot read the kernel file %s: %s",
+                          location, g_strerror(error));
+  if (size > LATCH_MAX_FILE_BYTES)
+    return GST_LATCH_FAIL(worker, RESOURCE, READ, "the kernel file %s is over the limit of %d MiB",
+                          location, LATCH_MAX_FILE_BYTES >> 20);
+  if (strlen(text) != size)
+    return GST_LATCH_FAIL(worker, RESOURCE, READ,
+                          "the kernel file %s is not text: give CUDA source, saved as UTF-8",
+                          location);
+  gsize skipped = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+  *source = g_utf8_make_valid(text + skipped, -1); /* a comment may be in an older encoding */
+  return TRUE;
+}
+
+/* The name of the one __global__ function outside comments. */
+static gboolean find_function(GstLatchWorker *worker, const char *location, const char *source,
+                              gchar **function) {
+  g_autoptr(GRegex) pattern = g_regex_new(
+      "(?://[^\\n]*|/\\*.*?\\*/)(*SKIP)(*FAIL)|"
+      "\\b__global__\\s+(?:void\\b\\s*|__launch_bounds__\\s*\\([^{;]*?\\)\\s*)*+(\\w+)\\s*\\(",
+      G_REGEX_DOTALL, 0, NULL);
+  g_autoptr(GMatchInfo) match = NULL;
+  for (g_regex_match(pattern, source, 0, &match); g_match_info_matches(match);
+       g_match_info_next(match, NULL)) {
+    g_autofree gchar *name = g_match_info_fetch(match, 1);
+    if (!*function)
+      *function = g_steal_pointer(&name);
+    else if (!g_str_equal(name, *function))
+      return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS,
+                            "%s has the kernels %s and %s: choose one with function=NAME", location,
+                            *function, name);
+  }
+  return *function || GST_LATCH_FAIL(worker, RESOURCE, READ,
+                                     "%s has no kernel: write __global__ void effect(LatchPixels "
+                                     "in, LatchPixels out, LatchFrame frame)",
+                                     location);
+}
+
+static void unload(GstLatchKernel *self) {
+  g_clear_pointer(&self->kernel, latch_kernel_unref);
+  g_clear_pointer(&self->source, g_free);
+}
+
+static gboolean load(GstLatchKernel *self, GstLatchWorker *worker) {
+  unload(self);
+  g_autofree gchar *location = NULL, *function = NULL;
+  g_object_get(self, "location", &location, "function", &function, NULL);
+  if (!location)
+    return GST_LATCH_FAIL(worker, RESOURCE, NOT_FOUND,
+                          "latchkernel has no kernel: set location to a file of CUDA source");
+  if (!read_source(worker, location, &self->source))
+    return FALSE;
+  if (latch_device_info(worker->device)->kind != LATCH_DEVICE_CUDA)
+    return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS,
+                          "latchkernel cannot run %s on the CPU: it needs an NVIDIA GPU and "
+                          "device=cuda. latch-devices says whether there is one",
+                          location);
+  if (!function && !find_function(worker, location, self->source, &function))
+    return FALSE;
+
+  g_autofree gchar *code =
+      g_strdup_printf("%s%s" SIGNATURE_CHECK, preamble, self->source, function);
+  LatchKernelSettings settings = LATCH_KERNEL_SETTINGS_INIT;
+  settings.name = function;
+  settings.code = code;
+  settings.origin = location;
+  self->device = worker->device;
+  return gst_latch_worker_check(worker, latch_kernel_new(worker->device, &settings, &self->kernel));
+}
+
+static gboolean add_parameter(GstLatchKernel *self, GstLatchWorker *worker, const char *name,
+                              const GValue *value) {
+  KernelFrame *arguments = &self->arguments;
+  g_auto(GValue) number = G_VALUE_INIT;
+  if (G_VALUE_HOLDS_BOOLEAN(value))
+    g_value_set_float(g_value_init(&number, G_TYPE_FLOAT), g_value_get_boolean(value) ? 1 : 0);
+  else if (!g_value_transform(value, g_value_init(&number, G_TYPE_FLOAT)))
+    return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS, "the kernel's parameter %s is not a number",
+                          name);
+  if (arguments->parameter_count == MAX_PARAMETERS)
+    return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS, "a kernel takes up to %d parameters",
+                          MAX_PARAMETERS);
+  g_autofree gchar *quoted = g_strdup_printf("\"%s\"", name);
+  if (!strstr(self->source, quoted))
+    GST_ELEMENT_WARNING(self, RESOURCE, SETTINGS,
+                        ("the kernel never asks for the parameter %s: check its spelling", quoted),
+                        (NULL));
+
+  uint64_t key = 0;
+  for (const char *letter = name; *letter; letter++)
+    key = key * KEY_RADIX + (uint8_t)*letter;
+  arguments->keys[arguments->parameter_count] = key;
+  arguments->values[arguments->parameter_count++] = g_value_get_float(&number);
+  return TRUE;
+}
+
+static gboolean read_parameters(GstLatchKernel *self, GstLatchWorker *worker) {
+  g_autoptr(GstStructure) parameters = NULL;
+  g_object_get(self, "parameters", &parameters, NULL);
+  self->arguments.parameter_count = 0;
+  for (int i = 0; parameters && i < gst_structure_n_fields(parameters); i++) {
+    const char *name = gst_structure_nth_field_name(parameters, i);
+    if (!add_parameter(self, worker, name, gst_structure_get_value(parameters, name)))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean apply_properties(GstLatchKernel *self, GstLatchWorker *worker) {
+  GST_OBJECT_LOCK(self);
+  gboolean must_load = self->code_changed || !self->kernel || self->device != worker->device;
+  gboolean must_read = self->parameters_changed || must_load;
+  self->code_changed = self->parameters_changed = FALSE;
+  GST_OBJECT_UNLOCK(self);
+  if ((!must_load || load(self, worker)) && (!must_read || read_parameters(self, worker)))
+    return TRUE;
+  unload(self); /* so that the frame after a flush tries again */
+  return FALSE;
+}
+
+static double stream_seconds(GstLatchKernel *self, const GstBuffer *buffer) {
+  const GstSegment *segment = &GST_BASE_TRANSFORM(self)->segment;
+  GstClockTime time = GST_BUFFER_PTS(buffer);
+  if (segment->format == GST_FORMAT_TIME)
+    time = gst_segment_to_stream_time(segment, GST_FORMAT_TIME, time);
+  return GST_CLOCK_TIME_IS_VALID(time) ? (double)time / GST_SECOND : 0;
+}
+
+/* A kernel reads whole pixels, and a read that is not aligned would kill the device. */
+static LatchStatus align_pixels(LatchStream *stream, LatchMatrix *picture, LatchMatrix **aligned) {
+  if (((uintptr_t)latch_matrix_data(picture) | latch_matrix_pitch(picture)) % PIXEL_BYTES != 0)
+    return latch_matrix_clone(stream, picture, LATCH_MEMORY_DEVICE, aligned);
+  *aligned = latch_matrix_ref(picture);
+  return LATCH_OK;
+}
+
+static gboolean render(GstLatchFilter *filter, GstLatchFrame *frame, const LatchImage *target) {
+  GstLatchKernel *self = GST_LATCH_KERNEL(filter);
+  GstLatchWorker *worker = frame->worker;
+  const LatchImage *source =
+      apply_properties(self, worker) ? gst_latch_frame_get_image(frame) : NULL;
+  LatchMatrix *input = NULL;
+  if (!source ||
+      !gst_latch_worker_check(worker, align_pixels(worker->stream, source->planes[0], &input)))
+    return FALSE;
+  self->arguments.time = stream_seconds(self, frame->buffer);
+  LatchOperand operands[] = {{input, LATCH_READ}, {target->planes[0], LATCH_WRITE}};
+  LatchLaunch launch = latch_launch_over_pixels(target->width, target->height);
+  gboolean queued = gst_latch_worker_check(
+      worker, latch_kernel_run(worker->stream, self->kernel, launch, operands,
+                               G_N_ELEMENTS(operands), &self->arguments, sizeof self->arguments));
+  latch_matrix_unref(input);
+  self->arguments.number++;
+  return queued;
+}
+
+static gboolean stop(GstBaseTransform *base) {
+  GstLatchKernel *self = GST_LATCH_KERNEL(base);
+  unload(self);
+  self->arguments.number = 0;
+  return GST_BASE_TRANSFORM_CLASS(gst_latch_kernel_parent_class)->stop(base);
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  GstLatchKernel *self = GST_LATCH_KERNEL(object);
+  GST_OBJECT_LOCK(self);
+  if (id == PROP_PARAMETERS) {
+    gst_clear_structure(&self->parameters);
+    self->parameters = g_value_dup_boxed(value);
+    self->parameters_changed = TRUE;
+  } else {
+    gchar **text = id == PROP_LOCATION ? &self->location : &self->function;
+    g_free(*text);
+    *text = g_value_dup_string(value);
+    self->code_changed = TRUE;
+  }
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GstLatchKernel *self = GST_LATCH_KERNEL(object);
+  GST_OBJECT_LOCK(self);
+  if (id == PROP_PARAMETERS)
+    g_value_set_boxed(value, self->parameters);
+  else
+    g_value_set_string(value, id == PROP_LOCATION ? self->location : self->function);
+  GST_OBJECT_UNLOCK(self);
+}
+
+static void finalize(GObject *object) {
+  GstLatchKernel *self = GST_LATCH_KERNEL(object);
+  g_free(self->location);
+  g_free(self->function);
+  gst_clear_structure(&self->parameters);
+  G_OBJECT_CLASS(gst_latch_kernel_parent_class)->finalize(object);
+}
+
+static void gst_latch_kernel_class_init(GstLatchKernelClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  g_object_class_install_property(
+      object_class, PROP_LOCATION,
+      g_param_spec_string("location", "Location",
+                          "A file of CUDA source with a kernel that takes (LatchPixels in, "
+                          "LatchPixels out, LatchFrame frame); setting it reads the file again",
+                          NULL, GST_LATCH_PARAM_LIVE));
+  g_object_class_install_property(object_class, PROP_FUNCTION,
+                                  g_param_spec_string("function", "Function",
+                                                      "The kernel to run, if the file has several",
+                                                      NULL, GST_LATCH_PARAM_LIVE));
+  g_object_class_install_property(
+      object_class, PROP_PARAMETERS,
+      g_param_spec_boxed("parameters", "Parameters",
+                         "Numbers for the kernel's frame.parameter(\"name\", default), as a "
+                         "structure of any name, such as \"p,strength=0.5,radius=2\"",
+                         GST_TYPE_STRUCTURE, GST_LATCH_PARAM_LIVE));
+
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "CUDA kernel", "Filter/Effect/Video/Hardware",
+      "Runs your own CUDA kernel on each frame", GST_LATCH_AUTHOR);
+  g_autoptr(GstCaps) rgba = gst_latch_caps_new_image();
+  gst_caps_set_simple(rgba, "format", G_TYPE_STRING, "RGBA", NULL);
+  gst_latch_add_pad_template(klass, "sink", gst_caps_ref(rgba));
+  gst_latch_add_pad_template(klass, "src", gst_caps_ref(rgba));
+  GST_BASE_TRANSFORM_CLASS(klass)->stop = stop;
+  GST_LATCH_FILTER_CLASS(klass)->render = render;
+}
+
+static void gst_latch_kernel_init(GstLatchKernel *self) {
+}
