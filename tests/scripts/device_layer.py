@@ -1,0 +1,143 @@
+#!/usr/bin/python3
+"""Run latch-devices and the device layer's examples, on the CPU and on the stand-in driver."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "tests/peers"))
+from liblatch import Report  # noqa: E402
+
+BUILD = Path(os.environ["LATCH_BUILD_DIR"])
+STANDIN = BUILD / "tests/standin"
+ON_STANDIN = {
+    "LD_LIBRARY_PATH": f"{STANDIN}:{os.environ['LD_LIBRARY_PATH']}",
+    "GST_REGISTRY": str(STANDIN / "registry.bin"),
+    "CUDA_VISIBLE_DEVICES": "0,1",
+}
+WIDTH, HEIGHT = 160, 120
+
+
+def run(*command, given=b"", **environment):
+    return subprocess.run(
+        command, input=given, capture_output=True, env=os.environ | environment, check=False
+    )
+
+
+def devices(**environment):
+    tool = BUILD / "tools/latch-devices"
+    as_json = json.loads(run(tool, "--json", **environment).stdout)
+    return run(tool, **environment).stdout.decode(), as_json
+
+
+def without_a_gpu_the_cpu_is_listed_with_the_reason():
+    text, listed = devices(CUDA_VISIBLE_DEVICES="")
+    (cpu,) = listed["devices"]
+    return cpu["usable"] and cpu["name"] in text and listed["cuda_problem"] in text
+
+
+def an_unknown_option_is_refused():
+    result = run(BUILD / "tools/latch-devices", "--jsn")
+    return result.returncode == 2 and b"--jsn" in result.stderr and not result.stdout
+
+
+def each_gpu_is_described():
+    text, listed = devices(**ON_STANDIN, STANDIN_CAPABILITY="86")
+    gpus = [(gpu["device"], gpu["capability"], gpu["usable"]) for gpu in listed["devices"][1:]]
+    expected = [("cuda:0", 86, True), ("cuda:1", 86, True)]
+    return gpus == expected and "capability 8.6" in text and listed["cuda_problem"] is None
+
+
+def each_reason_against_a_gpu_is_given():
+    text, no_kernel = devices(**ON_STANDIN, STANDIN_NO_KERNEL_IMAGE="1")
+    _, old = devices(**ON_STANDIN, STANDIN_DRIVER_VERSION="10020")
+    _, hidden = devices(**ON_STANDIN | {"CUDA_VISIBLE_DEVICES": ""})
+    return (
+        "not usable: this build has no kernel" in text
+        and not no_kernel["devices"][1]["usable"]
+        and "too old" in old["cuda_problem"]
+        and 'CUDA_VISIBLE_DEVICES=""' in hidden["cuda_problem"]
+    )
+
+
+def effect(name, parameters, picture):
+    line = (
+        f"fdsrc ! rawvideoparse format=rgba width={WIDTH} height={HEIGHT} ! "
+        f"latchkernel device=cuda parameters={parameters}"
+    )
+    command = ["gst-launch-1.0", "-q", *line.split(), f"location={ROOT}/pipelines/{name}.cu"]
+    result = run(*command, "!", "fdsink", given=picture.tobytes(), **ON_STANDIN)
+    return np.frombuffer(result.stdout, np.uint8).reshape(picture.shape)
+
+
+def the_vignette_darkens_the_corners():
+    result = effect("vignette", "p,strength=0.5", np.full((HEIGHT, WIDTH, 4), 200, np.uint8))
+    centre, corner = result[HEIGHT // 2, WIDTH // 2], result[0, 0]
+    return list(centre) == [199, 199, 199, 200] and list(corner) == [101, 101, 101, 200]
+
+
+def the_ripple_shifts_rows_along_a_wave():
+    ramp = np.broadcast_to(np.arange(WIDTH, dtype=np.uint8)[:, None], (HEIGHT, WIDTH, 4))
+    result = effect("ripple", "p,amplitude=5,wavelength=4", ramp)
+    return list(result[:5, 80, 0]) == [80, 85, 80, 75, 80]
+
+
+def tracking(device, frames, **environment):
+    example = BUILD / "pipelines/track_features"
+    return run(example, device, str(WIDTH), str(HEIGHT), given=frames, **environment)
+
+
+def panning_frames():
+    """Five frames of blocks, each three pixels to the right of the last."""
+    blocks = np.random.default_rng(1).integers(0, 256, (HEIGHT // 6, WIDTH // 4), np.uint8)
+    scene = blocks.repeat(6, 0).repeat(6, 1)
+    return b"".join(scene[:, 3 * i : 3 * i + WIDTH].tobytes() for i in range(5))
+
+
+def the_c_example_follows_a_pan():
+    points = np.loadtxt(tracking("cpu", panning_frames()).stdout.splitlines())
+    born = {track: (x, y) for frame, track, _, x, y in points if frame == 0}
+    moves = np.array([np.subtract((x, y), born[t]) for _, t, age, x, y in points if age == 4])
+    return len(moves) >= 20 and np.allclose(np.median(moves, axis=0), (-12, 0), atol=0.25)
+
+
+def the_c_example_refuses_half_a_frame():
+    result = tracking("cpu", bytes(100))
+    return result.returncode == 1 and b"within a frame" in result.stderr
+
+
+def the_c_example_prints_the_same_on_a_gpu():
+    on_gpu = tracking("cuda", panning_frames(), **ON_STANDIN).stdout
+    return on_gpu and on_gpu == tracking("cpu", panning_frames()).stdout
+
+
+def main():
+    report = Report()
+    anywhere = [
+        without_a_gpu_the_cpu_is_listed_with_the_reason,
+        an_unknown_option_is_refused,
+        the_c_example_follows_a_pan,
+        the_c_example_refuses_half_a_frame,
+    ]
+    with_cuda = [
+        each_gpu_is_described,
+        each_reason_against_a_gpu_is_given,
+        the_c_example_prints_the_same_on_a_gpu,
+    ]
+    with_plugin = [the_vignette_darkens_the_corners, the_ripple_shifts_rows_along_a_wave]
+    for test in anywhere + with_cuda + with_plugin:
+        if test not in anywhere and not (STANDIN / "libcuda.so.1").exists():
+            report.skip(test.__name__, "this is a build without CUDA")
+        elif test in with_plugin and not (BUILD / "gst").exists():
+            report.skip(test.__name__, "this is a build without GStreamer")
+        else:
+            report.check(test(), test.__name__)
+    report.finish()
+
+
+main()
