@@ -189,15 +189,18 @@ static LatchStatus compile(const LatchDeviceInfo *gpu, const LatchKernelSettings
   return status;
 }
 
-void latch_compilation_release(const LatchCompilation *compilation) {
-  Entry *entry = (Entry *)compilation;
-  if (!entry || --entry->references > 0)
-    return;
+static void entry_free(Entry *entry) {
   free(entry->compilation.code);
   free(entry->compilation.symbol);
   free(entry->source);
   free(entry->name);
   free(entry);
+}
+
+void latch_compilation_release(const LatchCompilation *compilation) {
+  Entry *entry = (Entry *)compilation;
+  if (entry && --entry->references == 0)
+    entry_free(entry);
 }
 
 static void move_to_front(int place, Entry *entry) {
@@ -221,11 +224,13 @@ static LatchStatus recall_or_compile(const LatchDeviceInfo *gpu,
   if (!entry)
     return LATCH_FAIL_HOST_MEMORY();
   LatchStatus status = compile(gpu, settings, entry);
-  Entry *unwanted = status == LATCH_OK ? remembered[REMEMBERED_COMPILATIONS - 1] : entry;
-  if (status == LATCH_OK)
-    move_to_front(REMEMBERED_COMPILATIONS - 1, entry);
-  latch_compilation_release((LatchCompilation *)unwanted);
-  return status;
+  if (status != LATCH_OK) {
+    entry_free(entry);
+    return status;
+  }
+  latch_compilation_release((LatchCompilation *)remembered[REMEMBERED_COMPILATIONS - 1]);
+  move_to_front(REMEMBERED_COMPILATIONS - 1, entry);
+  return LATCH_OK;
 }
 
 LatchStatus latch_compile(const LatchDeviceInfo *gpu, const LatchKernelSettings *settings,

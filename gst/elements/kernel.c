@@ -57,10 +57,11 @@ struct _GstLatchKernel {
 };
 G_DEFINE_TYPE(GstLatchKernel, gst_latch_kernel, GST_TYPE_LATCH_FILTER)
 
+/* The caller frees `*source`, also after a failure. */
 static gboolean read_source(GstLatchWorker *worker, const char *location, gchar **source) {
   static const char byte_order_mark[] = "\xef\xbb\xbf";
   /* A pipe states no size, so ask for one byte too many. Untouched pages cost nothing. */
-  g_autofree gchar *text = g_malloc0(LATCH_MAX_FILE_BYTES + 1);
+  gchar *text = *source = g_malloc0(LATCH_MAX_FILE_BYTES + 1);
   FILE *file = fopen(location, "rbe");
   size_t size = file ? fread(text, 1, LATCH_MAX_FILE_BYTES + 1, file) : 0;
   int error = !file || ferror(file) ? errno : 0;
@@ -78,6 +79,7 @@ static gboolean read_source(GstLatchWorker *worker, const char *location, gchar 
                           location);
   gsize skipped = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
   *source = g_utf8_make_valid(text + skipped, -1); /* a comment may be in an older encoding */
+  g_free(text);
   return TRUE;
 }
 

@@ -207,6 +207,25 @@ TEST(only_a_gpu_compiles_and_only_once) {
   latch_kernel_unref(second);
 }
 
+TEST(a_kernel_keeps_its_code_when_the_process_forgets_it) {
+  enum {
+    REMEMBERED = 32
+  };
+  LatchKernel *first = kernel_new("count_up", source, 0);
+  for (int i = 0; i < REMEMBERED; i++) {
+    char other[100];
+    snprintf(other, sizeof other, "extern \"C\" __global__ void count_up() { /* %d */ }", i);
+    latch_kernel_unref(kernel_new("count_up", other, 0));
+  }
+  LatchKernel *again = kernel_new("count_up", source, 0);
+  size_t size = 0;
+  const void *cubin = latch_kernel_compiled_code(first, &size);
+  CHECK_EQUAL(latch_kernel_compiled_code(again, &size) != cubin, on_gpu());
+  check_counts_and_free(kernel_new("count_up", cubin, size));
+  latch_kernel_unref(first);
+  latch_kernel_unref(again);
+}
+
 /* The CPU reads no code, so it takes anything. */
 static void check_bad_code(const char *name, const void *code, size_t size, const char *words) {
   LatchKernel *kernel = NULL;

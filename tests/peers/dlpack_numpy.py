@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from liblatch import Report
 
-sys.dont_write_bytecode = True
 sys.path.append(str(Path(__file__).parents[2] / "pipelines"))
 from share_tensors import capsule_from_matrix, check, liblatch, matrix_from_tensor
 

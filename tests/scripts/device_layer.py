@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).resolve().parents[2]
-sys.path.append(str(ROOT / "tests/peers"))
-from liblatch import Report  # noqa: E402
+sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
+from liblatch import Report
 
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["LATCH_BUILD_DIR"])
 STANDIN = BUILD / "tests/standin"
 ON_STANDIN = {
