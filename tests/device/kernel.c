@@ -115,8 +115,9 @@ TEST(ptx_runs) {
 }
 
 TEST(source_may_have_a_byte_order_mark_and_includes) {
-  char *saved = check_allocate(sizeof source + 100);
-  sprintf(saved, "\xef\xbb\xbf#include <stdint.h>\r\n#include <latch/kernel.h>\r\n%s", source);
+  char saved[sizeof source + 100];
+  snprintf(saved, sizeof saved,
+           "\xef\xbb\xbf#include <stdint.h>\r\n#include <latch/kernel.h>\r\n%s", source);
   check_counts_and_free(kernel_new("count_up", saved, strlen(saved)));
 }
 
