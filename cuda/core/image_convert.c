@@ -16,19 +16,23 @@ enum {
 /* BT.601 in 15 bits, rounded as in OpenCV. */
 static const ByteMix rgb_luma = {{9798, 19235, 3735}, 1 << (MOST_FRACTION_BITS - 1)};
 
+static int nearest(double value) {
+  return (int)(value + copysign(0.5, value));
+}
+
 /* The bias makes up for the weights' rounding at mid-scale, which keeps greys neutral. */
 static bool fix_mix(const double *row, int fraction_bits, ByteMix *mix) {
   double one = 1 << fraction_bits, bias = (row[COLOR_COMPONENTS] + 0.5) * one;
   for (int c = 0; c < COLOR_COMPONENTS; c++) {
-    double weight = round(row[c] * one);
+    double weight = row[c] * one;
     if (fabs(weight) > INT16_MAX)
       return false;
-    mix->weights[c] = (int16_t)weight;
-    bias += (row[c] * one - weight) * MID_BYTE;
+    mix->weights[c] = (int16_t)nearest(weight);
+    bias += (weight - mix->weights[c]) * MID_BYTE;
   }
   if (fabs(bias) > MAX_BIAS)
     return false;
-  mix->bias = (int32_t)round(bias);
+  mix->bias = nearest(bias);
   return true;
 }
 

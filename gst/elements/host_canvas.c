@@ -84,6 +84,11 @@ static guint8 *replace_memory(GstLatchFrame *frame) {
   }
   GstBuffer *copy = gst_buffer_new_wrapped(bytes, size);
   gst_buffer_copy_into(copy, frame->buffer, GST_BUFFER_COPY_METADATA, 0, -1);
+  /* Newer versions of GStreamer copy this meta only together with the memory. */
+  GstVideoMeta *meta = gst_buffer_get_video_meta(frame->buffer);
+  if (meta && !gst_buffer_get_video_meta(copy))
+    gst_buffer_add_video_meta_full(copy, meta->flags, meta->format, meta->width, meta->height,
+                                   meta->n_planes, meta->offset, meta->stride);
   gst_buffer_unref(frame->buffer);
   frame->buffer = copy;
   return bytes;
