@@ -7,7 +7,8 @@ element_test_dep = declare_dependency(
   include_directories: include_directories('common', '../standin'),
   dependencies: element_test_deps)
 
-device_program_needs += gst_latch_plugin
+subdir('nvcodec')
+device_program_needs += [gst_latch_plugin, standin_nvcodec]
 foreach source : run_command(list_files, '*.c', check: true).stdout().split()
   device_programs += executable('elements-' + fs.stem(source), source,
     dependencies: element_test_dep)

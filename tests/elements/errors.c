@@ -1,0 +1,88 @@
+/* Bad input: one error that names the cause, and the frames before it still come out. */
+#include "pipelines.h"
+
+#define DESCRIBE "latchdescribe max-keypoints=20 levels=1"
+
+enum {
+  SIDE = 64
+};
+
+TEST(a_frame_without_features_names_the_remedy) {
+  static const char *const elements[] = {"cudamatch", "latchjsonenc"};
+  for (int i = 0; i < COUNT_OF(elements); i++) {
+    g_autoptr(Run) run =
+        try_to_play("%s ! queue ! %s ! fakesink", scene_source("111", 0, SIDE, SIDE), elements[i]);
+    CHECK_ONE_ERROR(run, text("%s got a frame without features: put latchdescribe", elements[i]));
+  }
+}
+
+TEST(an_unreadable_reference_is_named) {
+  g_autoptr(Run) run =
+      try_to_play("%s ! " DESCRIBE " ! cudamatch reference-location=/no/box.png ! fakesink",
+                  scene_source("111", 0, SIDE, SIDE));
+  CHECK_ONE_ERROR(run, "/no/box.png");
+}
+
+/* Two good frames, the bad one, and another good one. */
+static void check_bad_frame(GstBuffer *bad, const char *words) {
+  static const char *const readers[] = {DESCRIBE, "latchupload ! " DESCRIBE};
+  for (int reader = 0; reader < COUNT_OF(readers); reader++) {
+    g_autoptr(Run) run = run_new(text("appsrc name=source format=time caps=%s ! %s ! cudamatch ! "
+                                      "queue ! latchjsonenc ! fakesink",
+                                      grey_caps(SIDE, SIDE), readers[reader]));
+    run_start(run);
+    for (int i = 0; i < 4; i++) {
+      g_autoptr(GstBuffer) frame = i == 2 ? gst_buffer_ref(bad) : scene_frame(1, 0, 0, SIDE, SIDE);
+      GstFlowReturn flow = GST_FLOW_OK;
+      g_signal_emit_by_name(run_element(run, "source"), "push-buffer", frame, &flow);
+    }
+    run_finish(run);
+    CHECK_ONE_ERROR(run, words);
+    CHECK_EQUAL(run_count(run, NULL), 2);
+  }
+  gst_buffer_unref(bad);
+}
+
+TEST(a_short_or_empty_buffer_is_refused) {
+  start_gstreamer();
+  check_bad_frame(gst_buffer_new_allocate(NULL, SIDE * SIDE - 1, NULL), "4095 bytes is too short");
+  check_bad_frame(gst_buffer_new(), "0 bytes is too short");
+}
+
+static GstBuffer *frame_with_meta(GstVideoFormat format, int height, gsize offset, int stride) {
+  GstBuffer *frame = scene_frame(1, 0, 0, SIDE, SIDE);
+  gsize offsets[GST_VIDEO_MAX_PLANES] = {offset};
+  gint strides[GST_VIDEO_MAX_PLANES] = {stride};
+  gst_buffer_add_video_meta_full(frame, 0, format, SIDE, height, 1, offsets, strides);
+  return frame;
+}
+
+TEST(a_video_meta_that_lies_is_refused) {
+  check_bad_frame(frame_with_meta(GST_VIDEO_FORMAT_GRAY8, SIDE, 0, G_MAXINT), "too short");
+  check_bad_frame(frame_with_meta(GST_VIDEO_FORMAT_GRAY8, SIDE, G_MAXSIZE - 9, SIDE), "too short");
+  check_bad_frame(frame_with_meta(GST_VIDEO_FORMAT_GRAY8, SIDE, 0, -SIDE), "stride of -64");
+  check_bad_frame(frame_with_meta(GST_VIDEO_FORMAT_GRAY8, SIDE / 2, 0, SIDE), "does not hold");
+  check_bad_frame(frame_with_meta(GST_VIDEO_FORMAT_RGB, SIDE, 0, SIDE), "does not hold");
+}
+
+TEST(caps_past_the_limit_are_refused_by_name) {
+  static const char *const lines[] = {"latchupload", DESCRIBE,
+                                      "latchupload ! " DESCRIBE " ! cudamatch ! latchjsonenc"};
+  for (int i = 0; i < COUNT_OF(lines); i++) {
+    g_autoptr(Run) run = try_to_play("fakesrc num-buffers=2 ! %s ! %s ! fakesink",
+                                     grey_caps(65536, 65536), lines[i]);
+    CHECK_ONE_ERROR(run, "limit of 16384");
+  }
+}
+
+TEST(a_pipeline_works_again_once_the_cause_is_mended) {
+  g_autoptr(Run) run =
+      try_to_play("%s ! " DESCRIBE " name=describe mask-location=/no/mask ! fakesink",
+                  scene_source("11", 0, SIDE, SIDE));
+  CHECK_ONE_ERROR(run, "/no/mask");
+  run_stop(run);
+  g_object_set(run_element(run, "describe"), "mask-location", NULL, NULL);
+  run_start(run);
+  run_finish(run);
+  CHECK(run->errors->len == 0 && run_count(run, NULL) == 2);
+}

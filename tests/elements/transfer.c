@@ -1,0 +1,90 @@
+/* latchupload, latchdownload, and the memory between them. */
+#include "devices.h"
+#include "pipelines.h"
+
+static const char *test_video(const char *format, int width, int height) {
+  return text("videotestsrc num-buffers=3 pattern=smpte horizontal-speed=5 ! "
+              "video/x-raw,format=%s,width=%d,height=%d",
+              format, width, height);
+}
+
+/* Through videoconvert, so that padding plays no part. */
+static void check_round_trip(const char *video, const char *elements) {
+  const char *end = "videoconvert ! video/x-raw,format=ARGB64 ! fakesink";
+  g_autoptr(Run) plain = play("%s ! %s", video, end);
+  g_autoptr(Run) run = play("%s ! %s ! %s", video, elements, end);
+  CHECK_EQUAL(run_count(run, NULL), 3);
+  for (int i = 0; i < 3; i++) {
+    CHECK_THAT(g_bytes_equal(run_arrival(run, NULL, i)->bytes, run_arrival(plain, NULL, i)->bytes),
+               "%s changes in %s", video, elements);
+    CHECK_EQUAL(run_arrival(run, NULL, i)->pts, run_arrival(plain, NULL, i)->pts);
+  }
+}
+
+TEST(every_kind_of_format_comes_back_unchanged) {
+  static const char *const formats[] = {"GRAY8", "NV12", "I420", "YUY2",      "UYVY", "RGB",
+                                        "BGRx",  "ARGB", "Y42B", "I420_10LE", "v210", "A420"};
+  for (int i = 0; i < COUNT_OF(formats); i++)
+    check_round_trip(test_video(formats[i], 67, 35),
+                     "latchupload ! video/x-raw(memory:LatchMemory) ! latchdownload");
+  check_round_trip(test_video("NV12", 1, 1), "latchupload ! latchdownload");
+}
+
+TEST(frames_already_in_place_pass_through) {
+  check_round_trip(test_video("I420", 67, 35),
+                   "latchdownload ! latchupload ! queue ! latchupload ! "
+                   "latchdownload ! latchdownload");
+}
+
+TEST(frames_move_between_the_cpu_and_the_device) {
+  const char *device = latch_device_label(test_device());
+  check_round_trip(
+      test_video("NV12", 67, 35),
+      text("latchupload device=cpu ! latchupload device=%s ! latchdownload device=cpu", device));
+}
+
+TEST(device_memory_can_be_mapped_shared_and_copied) {
+  start_gstreamer();
+  g_autoptr(GstAllocator) allocator = gst_latch_allocator_new(test_device(), LATCH_MEMORY_DEVICE);
+  GstAllocationParams parameters = {.align = 1023, .prefix = 3};
+  guint8 bytes[5000];
+  check_random_fill(bytes, sizeof bytes);
+  g_autoptr(GstBuffer) buffer = gst_buffer_new_allocate(allocator, sizeof bytes, &parameters);
+  CHECK_EQUAL(gst_buffer_fill(buffer, 0, bytes, sizeof bytes), sizeof bytes);
+  g_autoptr(GstBuffer) part = gst_buffer_copy_region(buffer, GST_BUFFER_COPY_MEMORY, 100, 4500);
+  g_autoptr(GstBuffer) copy = gst_buffer_copy_deep(buffer);
+  CHECK(gst_buffer_memcmp(part, 0, bytes + 100, 4500) == 0);
+  gst_buffer_memset(buffer, 0, 0, sizeof bytes);
+  CHECK(gst_buffer_memcmp(copy, 0, bytes, sizeof bytes) == 0);
+  CHECK(gst_buffer_memcmp(part, 0, bytes + 100, 4500) == 0);
+  CHECK(gst_latch_memory_peek_matrix(gst_buffer_peek_memory(copy, 0)));
+}
+
+TEST(a_gpu_offers_upstream_pinned_memory) {
+  static const char *const elements[] = {"latchupload", "latchdescribe"};
+  for (int i = 0; i < COUNT_OF(elements); i++) {
+    g_autoptr(GstHarness) harness = harness_new(elements[i], grey_caps(64, 48));
+    g_autoptr(GstBuffer) buffer = gst_harness_create_buffer(harness, (gsize)64 * 48);
+    LatchMatrix *matrix = gst_latch_memory_peek_matrix(gst_buffer_peek_memory(buffer, 0));
+    CHECK_EQUAL(matrix != NULL, latch_device_context(test_device()) != NULL);
+    CHECK(!matrix || latch_matrix_memory_kind(matrix) == LATCH_MEMORY_PINNED);
+  }
+}
+
+TEST(other_metas_and_missing_timestamps_pass) {
+  g_autoptr(GstHarness) harness =
+      harness_new("latchupload ! latchdescribe ! cudamatch ! latchdownload", grey_caps(64, 48));
+  g_autoptr(GstCaps) clock = gst_caps_new_empty_simple("timestamp/x-ntp");
+  const GstClockTime times[] = {GST_CLOCK_TIME_NONE, 5, 5, 2};
+  for (int i = 0; i < COUNT_OF(times); i++) {
+    GstBuffer *frame = scene_frame(1, 0, 0, 64, 48);
+    GST_BUFFER_PTS(frame) = times[i];
+    gst_buffer_add_reference_timestamp_meta(frame, clock, i, GST_CLOCK_TIME_NONE);
+    gst_buffer_add_video_region_of_interest_meta(frame, "door", 1, 2, 3, 4);
+    g_autoptr(GstBuffer) out = gst_harness_push_and_pull(harness, frame);
+    CHECK_EQUAL(GST_BUFFER_PTS(out), times[i]);
+    CHECK_EQUAL(gst_buffer_get_reference_timestamp_meta(out, clock)->timestamp, i);
+    CHECK(gst_buffer_get_meta(out, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE));
+    CHECK_EQUAL(gst_latch_results_get_frame(gst_latch_buffer_get_results(out)), i);
+  }
+}
