@@ -1,6 +1,6 @@
 element_test_deps = [support_dep, gst_latch_dep, gst_base_dep, gst_video_dep,
   dependency('gstreamer-check-1.0'), dependency('gdk-pixbuf-2.0'), dependency('json-glib-1.0'),
-  dependency('dl')]
+  cc.find_library('dl')]
 element_test_dep = declare_dependency(
   link_with: static_library('pipelines', 'common/pipelines.c', 'common/scenes.c',
     dependencies: element_test_deps),

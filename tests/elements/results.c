@@ -70,9 +70,9 @@ TEST(a_scaled_homography_still_maps_the_inliers) {
 TEST(results_are_never_stale_after_a_crop_a_flip_or_borders) {
   static const char *const elements[] = {
       "videocrop left=8",
-      "videoflip method=horizontal-flip",
-      "videoflip method=rotate-180",
-      "videoflip method=clockwise",
+      "videoflip video-direction=horiz",
+      "videoflip video-direction=180",
+      "videoflip video-direction=90r",
       "videoscale ! video/x-raw,width=160,height=160,pixel-aspect-ratio=1/1",
       "videocrop left=8 ! videoscale ! video/x-raw,width=160,height=120"};
   for (int i = 0; i < COUNT_OF(elements); i++) {

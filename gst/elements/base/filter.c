@@ -60,9 +60,8 @@ static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, G
 }
 
 static gboolean set_caps(GstBaseTransform *base, GstCaps *input, GstCaps *output) {
-  gboolean accepted = PARENT->set_caps(base, input, output);
   gst_latch_output_configure(output_of(base), gst_latch_transform_get_worker(base), output);
-  return accepted;
+  return TRUE; /* or "not negotiated" would follow the worker's own error */
 }
 
 static gboolean propose_allocation(GstBaseTransform *base, GstQuery *decided, GstQuery *query) {

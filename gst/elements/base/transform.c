@@ -43,24 +43,29 @@ static gboolean stop(GstBaseTransform *base) {
   return TRUE;
 }
 
-/* Caps that cannot be handled are accepted all the same: the worker has posted the reason, and
- * refusing them would add a "not negotiated" to it. */
-static gboolean set_caps(GstBaseTransform *base, GstCaps *input, GstCaps *output) {
+static gboolean take_caps(GstBaseTransform *base, GstEvent *event) {
   GstLatchTransformPrivate *self = private_of(base);
-  GstVideoInfo info;
-  if (!gst_latch_worker_parse_caps(&self->worker, input, &info)) {
+  GstCaps *caps = NULL;
+  GstVideoInfo before = self->info;
+  gst_event_parse_caps(event, &caps);
+  if (!gst_latch_worker_parse_caps(&self->worker, caps, &self->info)) {
     gst_video_info_init(&self->info);
-    return TRUE;
+    return FALSE;
   }
-  if (info.width != self->info.width || info.height != self->info.height)
+  if (self->info.width != before.width || self->info.height != before.height)
     reset(base);
-  self->info = info;
   return TRUE;
 }
 
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event) {
   GstLatchTransformPrivate *self = private_of(base);
   switch (GST_EVENT_TYPE(event)) {
+  case GST_EVENT_CAPS:
+    if (take_caps(base, event))
+      break;
+    /* The reason is on the bus. Refusing the caps or passing them on would add more errors. */
+    gst_event_unref(event);
+    return TRUE;
   case GST_EVENT_STREAM_START:
     if (gst_event_get_seqnum(event) != self->stream_start)
       reset(base);
@@ -93,13 +98,21 @@ static gboolean propose_allocation(GstBaseTransform *base, GstQuery *decided, Gs
   return TRUE;
 }
 
+static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discont,
+                                         GstBuffer *buffer) {
+  GstLatchTransformPrivate *self = private_of(base);
+  if (self->info.width == 0)
+    (void)GST_LATCH_FAIL(&self->worker, CORE, NEGOTIATION, "a frame came without usable caps");
+  if (!self->worker.failed)
+    return PARENT->submit_input_buffer(base, discont, buffer);
+  gst_buffer_unref(buffer);
+  gst_latch_worker_count_drop(&self->worker);
+  return GST_LATCH_FLOW_FAILED;
+}
+
 static gboolean process(GstBaseTransform *base, GstLatchFrame *frame) {
   GstLatchWorker *worker = frame->worker;
   gboolean moved = FALSE;
-  if (worker->failed)
-    return FALSE;
-  if (frame->info->width == 0)
-    return GST_LATCH_FAIL(worker, CORE, NEGOTIATION, "a frame came without usable caps");
   gst_latch_worker_begin_frame(worker);
   if (!gst_latch_worker_follow(worker, frame->buffer, &moved))
     return FALSE;
@@ -143,10 +156,10 @@ static void gst_latch_transform_class_init(GstLatchTransformClass *klass) {
   GstBaseTransformClass *base_class = GST_BASE_TRANSFORM_CLASS(klass);
   base_class->start = start;
   base_class->stop = stop;
-  base_class->set_caps = set_caps;
   base_class->sink_event = sink_event;
   base_class->query = query;
   base_class->propose_allocation = propose_allocation;
+  base_class->submit_input_buffer = submit_input_buffer;
   base_class->generate_output = generate_output;
 }
 

@@ -1,0 +1,113 @@
+/* Nothing grows with restarts, and a failing driver leaves nothing behind. */
+#include "devices.h"
+#include "pipelines.h"
+
+#include "standin.h"
+
+#define TRACK                                                                                    \
+  "latchupload ! latchdescribe name=describe max-keypoints=12 levels=1 ! cudamatch ! latchtrack" \
+  " ! latchjsonenc ! fakesink"
+
+typedef struct {
+  LatchDeviceUsage usage;
+  int threads, descriptors;
+  long streams;
+} Holdings;
+
+static int count_entries(const char *path) {
+  g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+  int count = 0;
+  while (g_dir_read_name(folder))
+    count++;
+  return count;
+}
+
+static Holdings holdings(void) {
+  const Standin *standin = standin_find();
+  Holdings now = {LATCH_DEVICE_USAGE_INIT, count_entries("/proc/self/task"),
+                  count_entries("/proc/self/fd")};
+  latch_device_trim(test_device());
+  CHECK_OK(latch_device_get_usage(test_device(), &now.usage));
+  now.streams = standin ? standin->count(STANDIN_STREAMS, STANDIN_ALL_GPUS) : 0;
+  return now;
+}
+
+static void check_no_growth(Holdings before) {
+  enum {
+    IDLE_THREADS = 4 /* GLib keeps a few for later tasks */
+  };
+  Holdings after = holdings();
+  CHECK_EQUAL(after.usage.device_bytes, before.usage.device_bytes);
+  CHECK_EQUAL(after.usage.pinned_bytes, before.usage.pinned_bytes);
+  CHECK_EQUAL(after.descriptors, before.descriptors);
+  CHECK_EQUAL(after.streams, before.streams);
+  CHECK(after.threads <= before.threads + IDLE_THREADS);
+}
+
+/* Plays to the end and stops. The last line is the caller's, or NULL if there was an error. */
+static GBytes *cycle(Run *run) {
+  run_start(run);
+  run_finish(run);
+  run_stop(run);
+  return run->errors->len ? NULL : g_bytes_ref(run_arrival(run, NULL, 1)->bytes);
+}
+
+static void check_cycle(Run *run, GBytes *expected) {
+  g_autoptr(GBytes) line = cycle(run);
+  CHECK_THAT(line, "%s", (char *)run->errors->pdata[0]);
+  CHECK(g_bytes_equal(line, expected));
+}
+
+static const char *launch_line(void) {
+  return text("%s ! " TRACK, scene_source("11", 1, 72, 64));
+}
+
+TEST(restarts_leave_memory_threads_and_descriptors_flat) {
+  g_autoptr(Run) run = run_new(launch_line());
+  int cycles = standin_find() ? 20 : 500;
+  g_autoptr(GstHarness) neighbour = harness_new("latchdescribe levels=1", grey_caps(72, 64));
+  g_autoptr(GstLatchResults) before = harness_results(neighbour, scene_frame(2, 0, 0, 72, 64));
+  g_autoptr(GBytes) first = cycle(run);
+  gsize size = 0;
+  CHECK(first && gst_latch_results_get_descriptors(before, &size)); /* they stay, on the host too */
+  Holdings start = holdings();
+  for (int i = 0; i < cycles; i++) {
+    check_cycle(run, first);
+    g_autoptr(GstLatchResults) now = harness_results(neighbour, scene_frame(2, 0, 0, 72, 64));
+    CHECK(same_features(now, before));
+  }
+  check_no_growth(start);
+}
+
+/* Without the stand-in driver nothing fails, and this is one more restart. */
+static void check_each_failure(StandinSetting failure) {
+  g_autoptr(Run) run = run_new(launch_line());
+  const Standin *standin = latch_device_context(test_device()) ? standin_find() : NULL;
+  g_autoptr(GBytes) first = cycle(run);
+  CHECK(first);
+  Holdings start = holdings();
+  int errors = 0;
+  for (long n = 1; standin; n++) {
+    latch_device_trim(test_device());
+    standin->set(failure, n);
+    g_autoptr(GBytes) line = cycle(run);
+    bool struck = standin->get(failure) == 0;
+    standin->set(failure, 0);
+    CHECK_THAT(line ? g_bytes_equal(line, first) : run->errors->len == 1,
+               "failure %ld gives %u errors, or other results", n, run->errors->len);
+    errors += !line;
+    if (!struck)
+      break;
+  }
+  CHECK(!standin || errors > 0);
+  check_cycle(run, first);
+  check_no_growth(start);
+}
+
+TEST(any_allocation_may_fail) {
+  check_each_failure(STANDIN_FAIL_ALLOCATION);
+}
+
+TEST(any_driver_call_may_fail) {
+  check_each_failure(STANDIN_FAIL_CALL);
+}

@@ -1,0 +1,221 @@
+/* State changes, seeks, caps and properties, all at the worst moment. */
+#include "pipelines.h"
+
+#define DESCRIBE "latchdescribe name=describe max-keypoints=12 levels=1"
+#define TRACK DESCRIBE " ! cudamatch name=match ! latchtrack name=track ! latchgeometry name=fit"
+#define ENDLESS "videotestsrc pattern=snow ! video/x-raw,format=NV12,width=72,height=64"
+
+/* Between them, these lines have every element that needs no file. */
+static const char *const lines[] = {
+    ENDLESS " ! latchupload ! latchconvert name=convert ! " TRACK
+            " ! queue ! latchoverlay name=overlay ! latchdownload ! fakesink",
+    ENDLESS " ! " DESCRIBE " ! tee name=t ! queue ! latchcrossmatch name=match ! "
+            "latchjsonenc name=json ! fakesink t. ! queue ! match.reference",
+    ENDLESS " ! tee name=t ! queue ! latchstereo name=stereo disparities=16 ! fakesink "
+            "t. ! queue ! stereo.right",
+};
+
+static GList *our_features(void) {
+  start_gstreamer();
+  return gst_registry_get_feature_list_by_plugin(gst_registry_get(), "latch");
+}
+
+TEST(every_element_goes_through_every_state_alone) {
+  GList *features = our_features();
+  CHECK(g_list_length(features) >= 12);
+  for (GList *feature = features; feature; feature = feature->next) {
+    g_autoptr(GstElement) element =
+        gst_object_ref_sink(gst_element_factory_create(feature->data, NULL));
+    for (int i = 0; i < 20; i++)
+      gst_element_set_state(element, check_random_between(GST_STATE_NULL, GST_STATE_PLAYING));
+    CHECK_EQUAL(gst_element_set_state(element, GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
+  }
+  gst_plugin_feature_list_free(features);
+}
+
+typedef struct {
+  GMutex lock;
+  GCond changed;
+  int count;
+} Counter;
+
+static GstPadProbeReturn count_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  Counter *counter = data;
+  g_mutex_lock(&counter->lock);
+  counter->count++;
+  g_cond_signal(&counter->changed);
+  g_mutex_unlock(&counter->lock);
+  return GST_PAD_PROBE_OK;
+}
+
+/* Blocks until this many more frames have reached the sink. */
+static void await_frames(const Run *run, int count) {
+  static Counter counter; /* static, as a removed probe may still be running */
+  GstPad *pad = run_element(run, NULL)->sinkpads->data;
+  gint64 hang = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
+  g_mutex_lock(&counter.lock);
+  counter.count = 0;
+  gulong probe = gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, count_frame, &counter, NULL);
+  while (counter.count < count && g_cond_wait_until(&counter.changed, &counter.lock, hang))
+    continue;
+  bool arrived = counter.count >= count;
+  g_mutex_unlock(&counter.lock);
+  gst_pad_remove_probe(pad, probe);
+  CHECK_THAT(arrived, "frames have stopped coming");
+}
+
+static void check_no_error(const Run *run) {
+  g_autoptr(GstMessage) message =
+      gst_bus_pop_filtered(GST_ELEMENT_BUS(run->pipeline), GST_MESSAGE_ERROR);
+  g_autoptr(GError) error = NULL;
+  if (message)
+    gst_message_parse_error(message, &error, NULL);
+  CHECK_THAT(!message, "%s", error->message);
+}
+
+TEST(pipelines_play_on_after_a_storm_of_state_changes) {
+  for (int line = 0; line < COUNT_OF(lines); line++) {
+    g_autoptr(Run) run = run_new(lines[line]);
+    for (int i = 0; i < 40; i++) {
+      GstState state = check_random_between(GST_STATE_NULL, GST_STATE_PLAYING);
+      CHECK(gst_element_set_state(run->pipeline, state) != GST_STATE_CHANGE_FAILURE);
+      if (state == GST_STATE_PLAYING && check_random() % 2)
+        await_frames(run, 1);
+      check_no_error(run);
+    }
+    gst_element_set_state(run->pipeline, GST_STATE_PLAYING);
+    await_frames(run, 2);
+  }
+}
+
+TEST(pipelines_play_on_after_a_storm_of_seeks) {
+  for (int line = 0; line < COUNT_OF(lines); line++) {
+    g_autoptr(Run) run = run_new(lines[line]);
+    run_start(run);
+    await_frames(run, 1);
+    for (int i = 0; i < 200; i++) {
+      if (i % 10 == 0)
+        gst_element_set_state(run->pipeline, i % 20 ? GST_STATE_PLAYING : GST_STATE_PAUSED);
+      CHECK(gst_element_seek_simple(run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                                    check_random_between(0, 100) * GST_SECOND));
+    }
+    await_frames(run, 2);
+    check_no_error(run);
+  }
+}
+
+TEST(a_seek_after_the_end_gives_the_same_features_and_no_match_across_it) {
+  g_autoptr(Run) run =
+      play("%s ! latchupload ! " DESCRIBE " ! cudamatch ! fakesink", scene_source("1111", 1, 96, 80));
+  CHECK(match_count(run_arrival(run, NULL, 2)->results) > 0);
+  CHECK(gst_element_seek_simple(run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                                70 * GST_MSECOND));
+  run_finish(run);
+  CHECK_EQUAL(run_count(run, NULL), 6);
+  CHECK(same_features(run_arrival(run, NULL, 4)->results, run_arrival(run, NULL, 2)->results));
+  CHECK(!gst_latch_results_get_other(run_arrival(run, NULL, 4)->results));
+  CHECK(same_results(run_arrival(run, NULL, 5)->results, run_arrival(run, NULL, 3)->results));
+}
+
+TEST(reverse_play_gives_every_frame) {
+  g_autoptr(Run) run = run_new(lines[0]);
+  run_start(run);
+  await_frames(run, 1);
+  CHECK(gst_element_seek(run->pipeline, -1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET,
+                         GST_SECOND * 1000, GST_SEEK_TYPE_SET, GST_SECOND * 1000 + GST_SECOND / 5));
+  run_finish(run);
+  int last = run_count(run, NULL) - 1;
+  CHECK_EQUAL(run->errors->len, 0);
+  for (int i = last - 4; i < last; i++)
+    CHECK_NEAR(run_arrival(run, NULL, i)->pts - run_arrival(run, NULL, i + 1)->pts,
+               GST_SECOND / 30.0, 1);
+}
+
+/* A frame of a random size, format and kind of memory, and its caps. */
+static GstBuffer *random_frame(const char **caps) {
+  static const char *const formats[] = {"GRAY8", "NV12", "YUY2", "RGB"};
+  g_autoptr(GstHarness) maker = gst_harness_new_parse(text(
+      "videotestsrc num-buffers=1 pattern=snow ! video/x-raw,format=%s,width=%d,height=%d%s",
+      formats[check_random() % COUNT_OF(formats)], check_random_between(1, 100),
+      check_random_between(50, 90), check_random() % 2 ? " ! latchupload" : " ! identity"));
+  gst_harness_play(maker);
+  GstBuffer *frame = gst_harness_pull(maker);
+  g_autoptr(GstCaps) made = gst_pad_get_current_caps(maker->sinkpad);
+  g_autofree char *description = gst_caps_to_string(made);
+  *caps = text("%s", description);
+  return frame;
+}
+
+TEST(caps_may_change_on_every_frame) {
+  g_autoptr(GstHarness) harness = harness_new(
+      "latchupload ! " DESCRIBE " ! cudamatch ! latchoverlay ! latchdownload", grey_caps(8, 8));
+  for (int i = 0; i < 16; i++) {
+    const char *caps = NULL;
+    GstBuffer *frame = random_frame(&caps);
+    g_autoptr(GstHarness) fresh = harness_new(DESCRIBE, caps);
+    gst_harness_set_src_caps_str(harness, caps);
+    g_autoptr(GstLatchResults) expected = harness_results(fresh, gst_buffer_ref(frame));
+    g_autoptr(GstLatchResults) results = harness_results(harness, frame);
+    CHECK_THAT(same_features(results, expected), "%s", caps);
+  }
+}
+
+static bool set_to_extreme(GObject *element, GParamSpec *spec, bool high) {
+  if (G_IS_PARAM_SPEC_INT(spec))
+    g_object_set(element, spec->name,
+                 high ? G_PARAM_SPEC_INT(spec)->maximum : G_PARAM_SPEC_INT(spec)->minimum, NULL);
+  else if (G_IS_PARAM_SPEC_FLOAT(spec))
+    g_object_set(element, spec->name,
+                 high ? G_PARAM_SPEC_FLOAT(spec)->maximum : G_PARAM_SPEC_FLOAT(spec)->minimum, NULL);
+  else if (G_IS_PARAM_SPEC_DOUBLE(spec))
+    g_object_set(element, spec->name,
+                 high ? G_PARAM_SPEC_DOUBLE(spec)->maximum : G_PARAM_SPEC_DOUBLE(spec)->minimum, NULL);
+  else if (G_IS_PARAM_SPEC_BOOLEAN(spec))
+    g_object_set(element, spec->name, high, NULL);
+  else
+    return false;
+  return true;
+}
+
+static int try_extremes(const Run *run, GObject *element) {
+  guint count = 0;
+  int tried = 0;
+  g_autofree GParamSpec **specs =
+      g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
+  for (guint i = 0; i < count; i++) {
+    if (!g_str_has_prefix(g_type_name(specs[i]->owner_type), "GstLatch") ||
+        !(specs[i]->flags & GST_PARAM_MUTABLE_PLAYING))
+      continue;
+    g_auto(GValue) before = G_VALUE_INIT;
+    g_object_get_property(element, specs[i]->name, &before);
+    for (int high = 0; high < 2 && set_to_extreme(element, specs[i], high); high++, tried++)
+      await_frames(run, 2);
+    g_object_set_property(element, specs[i]->name, &before);
+    check_no_error(run);
+  }
+  return tried;
+}
+
+TEST(every_live_number_may_go_to_its_extremes_while_frames_flow) {
+  for (int line = 0; line < COUNT_OF(lines); line++) {
+    g_autoptr(Run) run = run_new(lines[line]);
+    int tried = 0;
+    run_start(run);
+    for (GList *child = GST_BIN_CHILDREN(run->pipeline); child; child = child->next)
+      tried += try_extremes(run, child->data);
+    CHECK(tried > 0);
+  }
+}
+
+TEST(a_live_pipeline_gains_no_latency) {
+  GstClockTime latencies[2];
+  for (int with_ours = 0; with_ours < 2; with_ours++) {
+    g_autoptr(Run) run = play("videotestsrc is-live=true num-buffers=1 ! %s ! %s ! fakesink sync=true",
+                              grey_caps(72, 64), with_ours ? "latchupload ! " TRACK : "identity");
+    g_autoptr(GstQuery) query = gst_query_new_latency();
+    CHECK(gst_element_query(run->pipeline, query));
+    gst_query_parse_latency(query, NULL, &latencies[with_ours], NULL);
+  }
+  CHECK(latencies[0] > 0);
+  CHECK_EQUAL(latencies[1], latencies[0]);
+}
