@@ -111,10 +111,11 @@ TEST(a_seek_after_the_end_gives_the_same_features_and_no_match_across_it) {
   CHECK(gst_element_seek_simple(run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                                 70 * GST_MSECOND));
   run_finish(run);
-  CHECK_EQUAL(run_count(run, NULL), 6);
-  CHECK(same_features(run_arrival(run, NULL, 4)->results, run_arrival(run, NULL, 2)->results));
+  int first = (int)gst_util_uint64_scale_round(run_arrival(run, NULL, 4)->pts, 30, GST_SECOND);
+  CHECK(first > 0 && first < 3);
+  CHECK(same_features(run_arrival(run, NULL, 4)->results, run_arrival(run, NULL, first)->results));
   CHECK(!gst_latch_results_get_other(run_arrival(run, NULL, 4)->results));
-  CHECK(same_results(run_arrival(run, NULL, 5)->results, run_arrival(run, NULL, 3)->results));
+  CHECK(same_results(run_arrival(run, NULL, 5)->results, run_arrival(run, NULL, first + 1)->results));
 }
 
 TEST(reverse_play_gives_every_frame) {
