@@ -21,7 +21,7 @@ static GstLatchResults *describe_scene(int scene, int width, int height) {
 }
 
 TEST(a_frame_with_tied_scores_always_gives_the_same_keypoints) {
-  int repeats = strstr(latch_device_info(test_device())->name, "NVIDIA") ? 1000 : 10;
+  int repeats = on_real_gpu() ? 1000 : 6;
   guint8 *dots = check_allocate((gsize)160 * 120);
   for (int i = 0; i < 160 * 120; i++)
     dots[i] = i % 160 % 9 < 3 && i / 160 % 9 < 3 ? 220 : 30;

@@ -64,10 +64,20 @@ TEST(a_gpu_offers_upstream_pinned_memory) {
   static const char *const elements[] = {"latchupload", "latchdescribe"};
   for (int i = 0; i < COUNT_OF(elements); i++) {
     g_autoptr(GstHarness) harness = harness_new(elements[i], grey_caps(64, 48));
-    g_autoptr(GstBuffer) buffer = gst_harness_create_buffer(harness, (gsize)64 * 48);
+    g_autoptr(GstCaps) caps = gst_pad_get_current_caps(harness->srcpad);
+    g_autoptr(GstQuery) query = gst_query_new_allocation(caps, TRUE);
+    CHECK(gst_pad_peer_query(harness->srcpad, query));
+    CHECK_EQUAL(gst_query_get_n_allocation_pools(query), latch_device_context(test_device()) != NULL);
+    if (!latch_device_context(test_device()))
+      continue;
+    g_autoptr(GstBufferPool) pool = NULL;
+    g_autoptr(GstBuffer) buffer = NULL;
+    gst_query_parse_nth_allocation_pool(query, 0, &pool, NULL, NULL, NULL);
+    CHECK(gst_buffer_pool_set_active(pool, TRUE));
+    CHECK_EQUAL(gst_buffer_pool_acquire_buffer(pool, &buffer, NULL), GST_FLOW_OK);
+    gst_buffer_pool_set_active(pool, FALSE);
     LatchMatrix *matrix = gst_latch_memory_peek_matrix(gst_buffer_peek_memory(buffer, 0));
-    CHECK_EQUAL(matrix != NULL, latch_device_context(test_device()) != NULL);
-    CHECK(!matrix || latch_matrix_memory_kind(matrix) == LATCH_MEMORY_PINNED);
+    CHECK(matrix && latch_matrix_memory_kind(matrix) == LATCH_MEMORY_PINNED);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "pipelines.h"
 
 #include "devices.h"
+#include "standin.h"
 
 /* Only a hang takes this long. */
 #define HANG (120 * GST_SECOND)
@@ -12,6 +13,10 @@ void start_gstreamer(void) {
     return;
   gst_init(NULL, NULL);
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+}
+
+bool on_real_gpu(void) {
+  return latch_device_context(test_device()) && !standin_find();
 }
 
 /* The leaks tracer reports from here. */

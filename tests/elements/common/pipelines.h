@@ -10,6 +10,9 @@
 
 void start_gstreamer(void);
 
+/* Neither the CPU nor the stand-in driver, so long runs are affordable. */
+bool on_real_gpu(void);
+
 /* Formatted text, until the test ends. */
 G_GNUC_PRINTF(1, 2) const char *text(const char *format, ...);
 
