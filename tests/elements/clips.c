@@ -5,7 +5,8 @@
 
 #include <stdio.h>
 
-#define MAIN_LINE "cudaupload ! cudaconvert ! latchdescribe %s ! cudamatch ! latchjsonenc descriptors=true"
+#define MAIN_LINE \
+  "cudaupload ! cudaconvert ! latchdescribe %s ! cudamatch ! latchjsonenc descriptors=true"
 
 static const char *decoded(const char *clip, int frames) {
   const char *path = text("%s/pose/%s.mp4", g_getenv("LATCH_TEST_DATA"), clip);
@@ -34,8 +35,9 @@ static void check_same_bytes(const Run *run, const Run *expected) {
   CHECK(run_count(expected, NULL) >= 2);
   CHECK_EQUAL(run_count(run, NULL), run_count(expected, NULL));
   for (int i = 0; i < run_count(run, NULL); i++)
-    CHECK_THAT(g_bytes_equal(run_arrival(run, NULL, i)->bytes, run_arrival(expected, NULL, i)->bytes),
-               "frame %d differs", i);
+    CHECK_THAT(
+        g_bytes_equal(run_arrival(run, NULL, i)->bytes, run_arrival(expected, NULL, i)->bytes),
+        "frame %d differs", i);
   printf("# %d frames are equal\n", run_count(run, NULL));
 }
 

@@ -3,7 +3,7 @@ element_test_deps = [support_dep, gst_latch_dep, gst_base_dep, gst_video_dep,
   cc.find_library('dl')]
 element_test_dep = declare_dependency(
   link_with: static_library('pipelines', 'common/pipelines.c', 'common/scenes.c',
-    dependencies: element_test_deps),
+    include_directories: '../standin', dependencies: element_test_deps),
   include_directories: include_directories('common', '../standin'),
   dependencies: element_test_deps)
 

@@ -105,8 +105,8 @@ TEST(pipelines_play_on_after_a_storm_of_seeks) {
 }
 
 TEST(a_seek_after_the_end_gives_the_same_features_and_no_match_across_it) {
-  g_autoptr(Run) run =
-      play("%s ! latchupload ! " DESCRIBE " ! cudamatch ! fakesink", scene_source("1111", 1, 96, 80));
+  g_autoptr(Run) run = play("%s ! latchupload ! " DESCRIBE " ! cudamatch ! fakesink",
+                            scene_source("1111", 1, 96, 80));
   CHECK(match_count(run_arrival(run, NULL, 2)->results) > 0);
   CHECK(gst_element_seek_simple(run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                                 70 * GST_MSECOND));
@@ -115,7 +115,8 @@ TEST(a_seek_after_the_end_gives_the_same_features_and_no_match_across_it) {
   CHECK(first > 0 && first < 3);
   CHECK(same_features(run_arrival(run, NULL, 4)->results, run_arrival(run, NULL, first)->results));
   CHECK(!gst_latch_results_get_other(run_arrival(run, NULL, 4)->results));
-  CHECK(same_results(run_arrival(run, NULL, 5)->results, run_arrival(run, NULL, first + 1)->results));
+  CHECK(
+      same_results(run_arrival(run, NULL, 5)->results, run_arrival(run, NULL, first + 1)->results));
 }
 
 TEST(reverse_play_gives_every_frame) {
@@ -135,10 +136,10 @@ TEST(reverse_play_gives_every_frame) {
 /* A frame of a random size, format and kind of memory, and its caps. */
 static GstBuffer *random_frame(const char **caps) {
   static const char *const formats[] = {"GRAY8", "NV12", "YUY2", "RGB"};
-  g_autoptr(GstHarness) maker = gst_harness_new_parse(text(
-      "videotestsrc num-buffers=1 pattern=snow ! video/x-raw,format=%s,width=%d,height=%d%s",
-      formats[check_random() % COUNT_OF(formats)], check_random_between(1, 100),
-      check_random_between(50, 90), check_random() % 2 ? " ! latchupload" : " ! identity"));
+  g_autoptr(GstHarness) maker = gst_harness_new_parse(
+      text("videotestsrc num-buffers=1 pattern=snow ! video/x-raw,format=%s,width=%d,height=%d%s",
+           formats[check_random() % COUNT_OF(formats)], check_random_between(1, 100),
+           check_random_between(50, 90), check_random() % 2 ? " ! latchupload" : " ! identity"));
   gst_harness_play(maker);
   GstBuffer *frame = gst_harness_pull(maker);
   g_autoptr(GstCaps) made = gst_pad_get_current_caps(maker->sinkpad);
@@ -167,10 +168,12 @@ static bool set_to_extreme(GObject *element, GParamSpec *spec, bool high) {
                  high ? G_PARAM_SPEC_INT(spec)->maximum : G_PARAM_SPEC_INT(spec)->minimum, NULL);
   else if (G_IS_PARAM_SPEC_FLOAT(spec))
     g_object_set(element, spec->name,
-                 high ? G_PARAM_SPEC_FLOAT(spec)->maximum : G_PARAM_SPEC_FLOAT(spec)->minimum, NULL);
+                 high ? G_PARAM_SPEC_FLOAT(spec)->maximum : G_PARAM_SPEC_FLOAT(spec)->minimum,
+                 NULL);
   else if (G_IS_PARAM_SPEC_DOUBLE(spec))
     g_object_set(element, spec->name,
-                 high ? G_PARAM_SPEC_DOUBLE(spec)->maximum : G_PARAM_SPEC_DOUBLE(spec)->minimum, NULL);
+                 high ? G_PARAM_SPEC_DOUBLE(spec)->maximum : G_PARAM_SPEC_DOUBLE(spec)->minimum,
+                 NULL);
   else if (G_IS_PARAM_SPEC_BOOLEAN(spec))
     g_object_set(element, spec->name, high, NULL);
   else
@@ -211,8 +214,9 @@ TEST(every_live_number_may_go_to_its_extremes_while_frames_flow) {
 TEST(a_live_pipeline_gains_no_latency) {
   GstClockTime latencies[2];
   for (int with_ours = 0; with_ours < 2; with_ours++) {
-    g_autoptr(Run) run = play("videotestsrc is-live=true num-buffers=1 ! %s ! %s ! fakesink sync=true",
-                              grey_caps(72, 64), with_ours ? "latchupload ! " TRACK : "identity");
+    g_autoptr(Run) run =
+        play("videotestsrc is-live=true num-buffers=1 ! %s ! %s ! fakesink sync=true",
+             grey_caps(72, 64), with_ours ? "latchupload ! " TRACK : "identity");
     g_autoptr(GstQuery) query = gst_query_new_latency();
     CHECK(gst_element_query(run->pipeline, query));
     gst_query_parse_latency(query, NULL, &latencies[with_ours], NULL);
