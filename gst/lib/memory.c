@@ -125,6 +125,28 @@ GstAllocator *gst_latch_allocator_new(LatchDevice *device, LatchMemoryKind kind)
   return gst_object_ref_sink(self);
 }
 
+G_DECLARE_FINAL_TYPE(GstLatchPool, gst_latch_pool, GST, LATCH_POOL, GstVideoBufferPool)
+struct _GstLatchPool {
+  GstVideoBufferPool parent;
+};
+G_DEFINE_TYPE(GstLatchPool, gst_latch_pool, GST_TYPE_VIDEO_BUFFER_POOL)
+
+/* A GstBufferPool that runs out of memory while starting never frees the buffers that it got. */
+static gboolean start_pool(GstBufferPool *pool) {
+  GstBufferPoolClass *parent = GST_BUFFER_POOL_CLASS(gst_latch_pool_parent_class);
+  if (parent->start(pool))
+    return TRUE;
+  parent->stop(pool);
+  return FALSE;
+}
+
+static void gst_latch_pool_class_init(GstLatchPoolClass *klass) {
+  GST_BUFFER_POOL_CLASS(klass)->start = start_pool;
+}
+
+static void gst_latch_pool_init(GstLatchPool *self) {
+}
+
 static void align_strides(GstStructure *config) {
   GstVideoAlignment alignment;
   gst_video_alignment_reset(&alignment);
@@ -151,7 +173,8 @@ GstBufferPool *gst_latch_buffer_pool_new(GstAllocator *allocator, GstCaps *caps,
   GstVideoInfo info;
   if (!gst_video_info_from_caps(&info, caps))
     return NULL;
-  g_autoptr(GstBufferPool) pool = gst_video_buffer_pool_new();
+  g_autoptr(GstBufferPool) pool =
+      gst_object_ref_sink(g_object_new(gst_latch_pool_get_type(), NULL));
   GstStructure *config = gst_buffer_pool_get_config(pool);
   gst_buffer_pool_config_set_params(config, caps, info.size, min_buffers, 0);
   gst_buffer_pool_config_set_allocator(config, allocator, NULL);

@@ -13,8 +13,8 @@ static const char *decoded(const char *clip, int frames) {
   start_gstreamer();
   if (!g_file_test(path, G_FILE_TEST_EXISTS))
     check_skip("LATCH_TEST_DATA has no pose clips");
-  const char *decoder = text("filesrc location=%s ! decodebin", path);
-  return frames ? text("%s ! identity eos-after=%d", decoder, frames + 1) : decoder;
+  return text("filesrc location=%s ! decodebin ! identity eos-after=%d", path,
+              frames ? frames + 1 : -1);
 }
 
 /* The stand-in driver would take minutes over whole frames. */
@@ -31,23 +31,25 @@ static bool is_nvcodecs(const char *name) {
   return found;
 }
 
-static void check_same_bytes(const Run *run, const Run *expected) {
-  CHECK(run_count(expected, NULL) >= 2);
-  CHECK_EQUAL(run_count(run, NULL), run_count(expected, NULL));
-  for (int i = 0; i < run_count(run, NULL); i++)
+/* `frames` is 0 for all. A decoder that is stopped early may still push a few more. */
+static void check_same_bytes(const Run *run, const Run *expected, int frames) {
+  int count = frames ? frames : MAX(run_count(run, NULL), run_count(expected, NULL));
+  CHECK(count >= 2);
+  for (int i = 0; i < count; i++)
     CHECK_THAT(
         g_bytes_equal(run_arrival(run, NULL, i)->bytes, run_arrival(expected, NULL, i)->bytes),
         "frame %d differs", i);
-  printf("# %d frames are equal\n", run_count(run, NULL));
+  printf("# %d frames are equal\n", count);
 }
 
 static void check_main_line(const char *clip) {
-  const char *video = decoded(clip, on_real_gpu() ? 0 : 2);
+  int frames = on_real_gpu() ? 0 : 2;
+  const char *video = decoded(clip, frames);
   g_autoptr(Run) run = play("%s ! " MAIN_LINE " ! fakesink", video, effort());
   g_autoptr(Run) on_cpu = play("%s ! latchdownload device=cpu ! latchdescribe %s ! cudamatch ! "
                                "latchjsonenc descriptors=true ! fakesink",
                                video, effort());
-  check_same_bytes(run, on_cpu);
+  check_same_bytes(run, on_cpu, frames);
 }
 
 TEST(the_main_line_gives_the_bytes_of_the_cpu_on_a_street) {
@@ -59,22 +61,23 @@ TEST(the_main_line_gives_the_bytes_of_the_cpu_in_an_office) {
 }
 
 TEST(decoded_frames_are_drawn_on_and_handed_on) {
-  const char *video = decoded("tsukuba-office", on_real_gpu() ? 20 : 2);
+  int frames = on_real_gpu() ? 20 : 2;
+  const char *video = decoded("tsukuba-office", frames);
   const char *draw = text("latchdescribe %s ! cudamatch ! latchoverlay", effort());
   const char *in_cuda_memory = "video/x-raw(memory:CUDAMemory)";
   const char *end = "videoconvert ! video/x-raw,format=RGBx ! fakesink";
   g_autoptr(Run) on_cpu = play("%s ! latchdownload device=cpu ! %s ! %s", video, draw, end);
   g_autoptr(Run) plain = play("%s ! %s ! %s", video, draw, end);
-  check_same_bytes(plain, on_cpu);
+  check_same_bytes(plain, on_cpu, frames);
   if (!on_real_gpu() || !is_nvcodecs("nvh264dec") || !is_nvcodecs("cudadownload"))
     return;
 
   const char *on_gpu = text("%s ! %s ! %s ! %s", video, in_cuda_memory, draw, in_cuda_memory);
   g_autoptr(Run) downloaded = play("%s ! cudadownload ! %s", on_gpu, end);
-  check_same_bytes(downloaded, on_cpu);
+  check_same_bytes(downloaded, on_cpu, frames);
   CHECK(match_count(run_arrival(downloaded, NULL, 1)->results) > 100);
   if (!is_nvcodecs("nvjpegenc"))
     return;
   g_autoptr(Run) encoded = play("%s ! nvjpegenc ! jpegdec ! fakesink", on_gpu);
-  CHECK_EQUAL(run_count(encoded, NULL), run_count(on_cpu, NULL));
+  CHECK(run_count(encoded, NULL) >= frames);
 }

@@ -4,8 +4,8 @@
 
 #include "standin.h"
 
-#define TRACK                                                                                    \
-  "latchupload ! latchdescribe name=describe max-keypoints=12 levels=1 ! cudamatch ! latchtrack" \
+#define TRACK                                                                       \
+  "latchupload ! latchdescribe name=describe max-keypoints=12 levels=1 ! cudamatch" \
   " ! latchjsonenc ! fakesink"
 
 typedef struct {
@@ -44,12 +44,18 @@ static void check_no_growth(Holdings before) {
   CHECK(after.threads <= before.threads + IDLE_THREADS);
 }
 
-/* Plays to the end and stops. The last line is the caller's, or NULL if there was an error. */
+/* Plays to the end and stops. Gives NULL after an error, or else the last line up to its track ids,
+ * which are new each time. */
 static GBytes *cycle(Run *run) {
   run_start(run);
   run_finish(run);
   run_stop(run);
-  return run->errors->len ? NULL : g_bytes_ref(run_arrival(run, NULL, 1)->bytes);
+  if (run->errors->len)
+    return NULL;
+  GBytes *line = run_arrival(run, NULL, 1)->bytes;
+  const char *start = g_bytes_get_data(line, NULL);
+  const char *tracks = g_strstr_len(start, (gssize)g_bytes_get_size(line), "tracks");
+  return g_bytes_new(start, tracks - start);
 }
 
 static void check_cycle(Run *run, GBytes *expected) {

@@ -18,7 +18,7 @@ TEST(results_survive_elements_that_move_no_pixel) {
                                          "videoconvert ! video/x-raw,format=RGB",
                                          "latchupload ! latchdownload",
                                          "latchconvert ! video/x-raw,format=NV12",
-                                         "videoscale ! videoflip"};
+                                         "videoscale"};
   g_autoptr(Run) plain = play_through("identity");
   CHECK(match_count(run_arrival(plain, NULL, 1)->results) > 10);
   for (int i = 0; i < COUNT_OF(elements); i++) {

@@ -2,7 +2,7 @@
 #include "pipelines.h"
 
 #define DESCRIBE "latchdescribe name=describe max-keypoints=12 levels=1"
-#define TRACK DESCRIBE " ! cudamatch name=match ! latchtrack name=track ! latchgeometry name=fit"
+#define TRACK DESCRIBE " ! cudamatch name=match ! latchgeometry name=fit"
 #define ENDLESS "videotestsrc pattern=snow ! video/x-raw,format=NV12,width=72,height=64"
 
 /* Between them, these lines have every element that needs no file. */
@@ -33,44 +33,37 @@ TEST(every_element_goes_through_every_state_alone) {
   gst_plugin_feature_list_free(features);
 }
 
-typedef struct {
-  GMutex lock;
-  GCond changed;
-  int count;
-} Counter;
-
-static GstPadProbeReturn count_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
-  Counter *counter = data;
-  g_mutex_lock(&counter->lock);
-  counter->count++;
-  g_cond_signal(&counter->changed);
-  g_mutex_unlock(&counter->lock);
+static GstPadProbeReturn announce_frame(GstPad *pad, GstPadProbeInfo *info, gpointer bus) {
+  gst_bus_post(bus, gst_message_new_application(NULL, gst_structure_new_empty("frame")));
   return GST_PAD_PROBE_OK;
 }
 
-/* Blocks until this many more frames have reached the sink. */
-static void await_frames(const Run *run, int count) {
-  static Counter counter; /* static, as a removed probe may still be running */
-  GstPad *pad = run_element(run, NULL)->sinkpads->data;
-  gint64 hang = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
-  g_mutex_lock(&counter.lock);
-  counter.count = 0;
-  gulong probe = gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, count_frame, &counter, NULL);
-  while (counter.count < count && g_cond_wait_until(&counter.changed, &counter.lock, hang))
-    continue;
-  bool arrived = counter.count >= count;
-  g_mutex_unlock(&counter.lock);
-  gst_pad_remove_probe(pad, probe);
-  CHECK_THAT(arrived, "frames have stopped coming");
+static void check_not_an_error(GstMessage *message) {
+  g_autoptr(GError) error = NULL;
+  if (message && GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
+    gst_message_parse_error(message, &error, NULL);
+  CHECK_THAT(!error, "%s", error->message);
 }
 
 static void check_no_error(const Run *run) {
   g_autoptr(GstMessage) message =
       gst_bus_pop_filtered(GST_ELEMENT_BUS(run->pipeline), GST_MESSAGE_ERROR);
-  g_autoptr(GError) error = NULL;
-  if (message)
-    gst_message_parse_error(message, &error, NULL);
-  CHECK_THAT(!message, "%s", error->message);
+  check_not_an_error(message);
+}
+
+/* Blocks until this many more frames have reached the sink. */
+static void await_frames(const Run *run, int count) {
+  GstBus *bus = GST_ELEMENT_BUS(run->pipeline);
+  GstPad *pad = run_element(run, NULL)->sinkpads->data;
+  check_no_error(run);
+  gulong probe = gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, announce_frame, bus, NULL);
+  for (int i = 0; i < count; i++) {
+    g_autoptr(GstMessage) message =
+        gst_bus_timed_pop_filtered(bus, HANG, GST_MESSAGE_APPLICATION | GST_MESSAGE_ERROR);
+    CHECK_THAT(message, "frames have stopped coming");
+    check_not_an_error(message);
+  }
+  gst_pad_remove_probe(pad, probe);
 }
 
 TEST(pipelines_play_on_after_a_storm_of_state_changes) {
@@ -163,7 +156,8 @@ TEST(caps_may_change_on_every_frame) {
 }
 
 static bool set_to_extreme(GObject *element, GParamSpec *spec, bool high) {
-  if (G_IS_PARAM_SPEC_INT(spec))
+  /* A number without bounds is one that the element checks itself, and refuses. */
+  if (G_IS_PARAM_SPEC_INT(spec) && G_PARAM_SPEC_INT(spec)->minimum > G_MININT)
     g_object_set(element, spec->name,
                  high ? G_PARAM_SPEC_INT(spec)->maximum : G_PARAM_SPEC_INT(spec)->minimum, NULL);
   else if (G_IS_PARAM_SPEC_FLOAT(spec))

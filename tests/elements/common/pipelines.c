@@ -3,8 +3,6 @@
 #include "devices.h"
 #include "standin.h"
 
-/* Only a hang takes this long. */
-#define HANG (120 * GST_SECOND)
 #define ARRIVALS "arrivals"
 
 void start_gstreamer(void) {

@@ -8,6 +8,9 @@
 #include <gst/latch/latch.h>
 #include <gst/video/video.h>
 
+/* Only a hang takes this long. */
+#define HANG (60 * GST_SECOND)
+
 void start_gstreamer(void);
 
 /* Neither the CPU nor the stand-in driver, so long runs are affordable. */
