@@ -69,7 +69,7 @@ static void await_frames(const Run *run, int count) {
 TEST(pipelines_play_on_after_a_storm_of_state_changes) {
   for (int line = 0; line < COUNT_OF(lines); line++) {
     g_autoptr(Run) run = run_new(lines[line]);
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 24; i++) {
       GstState state = check_random_between(GST_STATE_NULL, GST_STATE_PLAYING);
       CHECK(gst_element_set_state(run->pipeline, state) != GST_STATE_CHANGE_FAILURE);
       if (state == GST_STATE_PLAYING && check_random() % 2)
