@@ -26,7 +26,7 @@ bool latch_cpu_has_avx2(void);
 /* Defines name(), which gives a task that calls the LATCH_INLINE function body(context, index),
  * compiled for the best vector instructions that this processor has. */
 #ifdef __x86_64__
-#define LATCH_CPU_TASK(name, body)                                              \
+#define LATCH_CPU_TASK(name, body)                                                 \
   static void name##_c(const void *context, int index, int worker) {               \
     body(context, index);                                                          \
   }                                                                                \
@@ -37,7 +37,7 @@ bool latch_cpu_has_avx2(void);
     return latch_cpu_has_avx2() ? name##_avx2 : name##_c;                          \
   }
 #else
-#define LATCH_CPU_TASK(name, body)                                \
+#define LATCH_CPU_TASK(name, body)                                   \
   static void name##_c(const void *context, int index, int worker) { \
     body(context, index);                                            \
   }                                                                  \
