@@ -21,12 +21,24 @@ list_files = [find_program('sh'), '-c', 'for f in $0; do [ ! -e "$f" ] || echo "
 public_include = include_directories('include')
 math_dep = cc.find_library('m')
 
+# Outside the system's folders, what is installed finds our libraries from where it lies itself.
+relocatable = get_option('prefix') != '/usr'
+rpaths = {
+  'library': relocatable ? '$ORIGIN' : '',
+  'plugin': relocatable ? '$ORIGIN/..' : '',
+  'tool': relocatable ? '$ORIGIN/..' / get_option('libdir') : '',
+}
+have_gstreamer = get_option('gstreamer').allowed()
+
 subdir('cuda')
-foreach part : ['gst', 'tools', 'pipelines']
-  if fs.exists(part / 'meson.build') and (part != 'gst' or get_option('gstreamer').allowed())
-    subdir(part)
-  endif
-endforeach
-if get_option('tests').allowed()
+if have_gstreamer
+  subdir('gst')
+endif
+subdir('include')
+subdir('tools')
+if not meson.is_subproject()
+  subdir('pipelines')
+endif
+if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
   subdir('tests')
 endif
