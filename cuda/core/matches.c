@@ -36,6 +36,21 @@ LatchStatus latch_matches_allocate(LatchStream *stream, LatchFeatures *here, Lat
   return LATCH_OK;
 }
 
+LatchStatus latch_matches_transfer(LatchStream *stream, LatchMatches *matches, LatchFeatures *here,
+                                   LatchMatches **transferred) {
+  *transferred = matches->here == here ? latch_matches_ref(matches) : NULL;
+  if (*transferred)
+    return LATCH_OK;
+  LatchFeatures *there;
+  LATCH_TRY(latch_features_transfer(stream, matches->there, &there));
+  LatchStatus status = latch_matches_allocate(stream, here, there, transferred);
+  latch_features_unref(there);
+  LATCH_TRY(status);
+  size_t size =
+      (uint8_t *)(matches->arrays.tracks + here->arrays.capacity) - matches->storage->data;
+  return latch_storage_copy(stream, matches->storage, 0, (*transferred)->storage, 0, size);
+}
+
 LatchStatus latch_check_same_arrangement(const LatchFeatures *a, const LatchFeatures *b) {
   LATCH_REQUIRE(strcmp(a->arrangement_id, b->arrangement_id) == 0,
                 "descriptors of arrangement %s cannot be matched with those of %s: describe both "

@@ -17,6 +17,12 @@ struct LatchMatches {
 LatchStatus latch_matches_allocate(LatchStream *stream, LatchFeatures *here, LatchFeatures *there,
                                    LatchMatches **matches);
 
+/* Matches with features there, for jobs on the stream's device to read: a new reference, or a copy
+ * without its mirror. `here` is their features here, already on that device. The caller releases
+ * `*transferred` even on failure. */
+LatchStatus latch_matches_transfer(LatchStream *stream, LatchMatches *matches, LatchFeatures *here,
+                                   LatchMatches **transferred);
+
 LatchStatus latch_check_same_arrangement(const LatchFeatures *a, const LatchFeatures *b);
 
 /* Descriptors to search, and the memory that they lie in. */

@@ -14,13 +14,15 @@ enum {
   LATCH_MAX_TRACK_SPACING = 64,
 };
 
+#define LATCH_MIN_TRACK_CORRELATION 0.7f
+
 typedef struct LatchTracker LatchTracker;
 
 typedef struct {
   size_t struct_size;
   int memory;            /* for how many frames a lost track can come back; 0 for none */
   int spacing;           /* a new track starts at least this many pixels from any other; from 1 */
-  float min_correlation; /* with its patch, under which a track is lost; 0.5 to 1 */
+  float min_correlation; /* with its patch, under which a track is lost; up to 1 */
 } LatchTrackerSettings;
 
 #define LATCH_TRACKER_SETTINGS_INIT \

@@ -1,0 +1,69 @@
+/* The steps of math/track/job.h, a launch for each.
+ *
+ * A warp follows one track, with eight samples of the patch in each lane, and sums across its lanes
+ * with one instruction. Sampling bounds that step, and latency the others. */
+#include "compact.cuh"
+#include "team.cuh"
+
+#include "track/publish.h"
+
+static_assert(CREW == CHOOSE_THREADS, "one block chooses");
+
+LATCH_KERNEL(file_hints, TrackJob, TRACK_THREADS) {
+  track_hint(&job, blockIdx.x * TRACK_THREADS + threadIdx.x);
+}
+
+LATCH_KERNEL(follow_tracks, TrackJob, TRACK_THREADS) {
+  int number = blockIdx.x * TRACK_TEAMS + warp_index();
+  if (number < track_candidate_count(&job))
+    track_follow(&job, number);
+}
+
+/* Most tracks have one of a few ranks, so a block adds up its own before it adds to the total. */
+LATCH_KERNEL(rank_candidates, TrackJob, RANK_THREADS) {
+  __shared__ int ranks[RANK_TEAMS];
+  int number = blockIdx.x * RANK_TEAMS + warp_index();
+  int rank = number < track_candidate_count(&job) ? track_rank(&job, number) : RANK_NONE;
+  if (lane_index() == 0)
+    ranks[warp_index()] = rank;
+  __syncthreads();
+  if (warp_index() > 0)
+    return;
+  rank = lane_index() < RANK_TEAMS ? ranks[lane_index()] : RANK_NONE;
+  unsigned alike = __match_any_sync(ALL_LANES, rank);
+  if (rank != RANK_NONE && lane_index() == __ffs(alike) - 1)
+    atomicAdd(&job.scratch.histogram[rank], __popc(alike));
+}
+
+LATCH_KERNEL(choose_tracks, TrackJob, CHOOSE_THREADS) {
+  track_choose(&job);
+}
+
+LATCH_DEVICE void publish_places(const TrackJob &job, TrackCounts counts) {
+  __shared__ LatchKeypoint keypoints[TRACK_THREADS];
+  __shared__ LatchTrack tracks[TRACK_THREADS];
+  __shared__ LatchMatch matches[TRACK_THREADS];
+  int first = blockIdx.x * TRACK_THREADS, own = threadIdx.x;
+  if (first + own < counts.all)
+    track_publish(&job, first + own, &keypoints[own], &tracks[own], &matches[own]);
+  int count = min(counts.all - first, int(TRACK_THREADS));
+  publish(keypoints, count, job.points.keypoints + first, job.points.mirror_keypoints + first);
+  publish(tracks, count, job.result.tracks + first, job.result.mirror_tracks + first);
+  publish(matches, min(counts.continued - first, count), job.result.list + first,
+          job.result.mirror_list + first);
+}
+
+/* The first blocks write the results, the next tidy the slots, and the rest start tracks. */
+LATCH_KERNEL(publish_tracks, TrackJob, TRACK_THREADS) {
+  TrackCounts counts = *job.scratch.counts;
+  int tidying = int(blockIdx.x) - divide_up(job.budget, TRACK_THREADS);
+  int starting = tidying - divide_up(job.slot_count, TRACK_THREADS);
+  if (tidying < 0) {
+    publish_places(job, counts);
+  } else if (starting < 0) {
+    if (tidying * TRACK_THREADS + int(threadIdx.x) < job.slot_count)
+      track_tidy(&job, tidying * TRACK_THREADS + threadIdx.x);
+  } else if (starting * TRACK_TEAMS + warp_index() < counts.all - counts.old) {
+    track_start(&job, starting * TRACK_TEAMS + warp_index());
+  }
+}

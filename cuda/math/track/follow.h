@@ -1,0 +1,181 @@
+/* Finding each track in the new frame, and rating each keypoint as the start of another. */
+#pragma once
+
+#include "flow.h"
+#include "hints.h"
+#include "patch.h"
+
+enum {
+  PATCH_RADIUS = PATCH_SIDE / 2,
+  /* The least mean square of the slopes in a patch's weakest direction. Noise of sigma 2 gives a
+   * third of it. */
+  MIN_TEXTURE = 64,
+};
+
+#define TRACK_PRIORITY 0x80000000U /* plus its age; a keypoint's priority is its texture */
+
+#define CORE_ALLOWANCE 0.15f /* by which the middle of a patch may correlate less than it must */
+#define USUAL_LOSS 0.02f     /* of correlation in a frame; after more, other guesses are tried */
+/* The shares of the usual room below a perfect correlation that are left to a track that comes
+ * back, and to a guess that no other hint seconds. */
+#define RETURN_ROOM 0.7f
+#define UNSECONDED_ROOM 0.25f
+
+/* One way to look for a track. */
+typedef struct {
+  Pose move;       /* where to start, with the turn since the track was last seen */
+  int first_level; /* of the flow that improves on that; 0 for none */
+  float room;      /* as above; 0 if there is nothing to try */
+} Attempt;
+
+enum {
+  ATTEMPTS = MAX_GUESSES + 2
+};
+
+/* First the hints. A living track then tries its own velocity: as it is, in case the coarse levels
+ * see something else move, and with all their help. */
+LATCH_TEAMWORK Attempt plan_attempt(HintMap map, const TrackState *track, const Guesses *guesses,
+                                    int number) {
+  bool is_lost = track->frames_missed > 0;
+  Attempt attempt = {pose_at(track->pose.x + track->velocity_x, track->pose.y + track->velocity_y),
+                     0, 0};
+  if (number < guesses->count) {
+    attempt.move = hint_predict(map.hints[guesses->items[number].hint], track->pose);
+    attempt.first_level = is_lost ? 0 : 1;
+    attempt.room = !guesses->items[number].is_seconded ? UNSECONDED_ROOM
+                   : is_lost                           ? RETURN_ROOM
+                                                       : 1;
+  } else if (number >= MAX_GUESSES && !is_lost) {
+    attempt.first_level = number == MAX_GUESSES ? 0 : TRACK_LEVELS - 1;
+    attempt.room = 1;
+  }
+  return attempt;
+}
+
+/* The pose at `move`, with its axes turned. */
+LATCH_INLINE Pose pose_moved(Pose pose, Pose move) {
+  Pose moved = {move.x,
+                move.y,
+                move.xx * pose.xx + move.xy * pose.yx,
+                move.xx * pose.xy + move.xy * pose.yy,
+                move.yx * pose.xx + move.yy * pose.yx,
+                move.yx * pose.xy + move.yy * pose.yy};
+  return moved;
+}
+
+LATCH_INLINE bool track_may_lie(const TrackJob *job, float x, float y) {
+  return is_inside(&job->now, x, y, PATCH_RADIUS - 1) &&
+         mask_allows(&job->mask, (int)(x + 0.5f), (int)(y + 0.5f), PATCH_RADIUS) &&
+         mask_allows(&job->mask, (int)x, (int)y, 0) &&
+         mask_allows(&job->mask, (int)ceilf(x), (int)ceilf(y), 0);
+}
+
+/* The best fit that is good enough; its correlation is 0 if there is none. */
+LATCH_TEAMWORK Fit find_track(const TrackJob *job, const TrackSlot *slot) {
+  const TrackState *track = &slot->state;
+  HintMap map = track->frames_missed > 0 ? job->scratch.returns : job->scratch.motion;
+  Guesses guesses = hints_guess(&job->now, map, track);
+  Fit best = {track->pose, 0, 0};
+  Pose tried = pose_at(-MAX_OUTSIDE, -MAX_OUTSIDE);
+  for (int number = 0; number < ATTEMPTS; number++) {
+    Attempt attempt = plan_attempt(map, track, &guesses, number);
+    if (attempt.room == 0)
+      continue;
+    Pose move = attempt.move;
+    for (int level = attempt.first_level;
+         level > 0 && is_inside(&job->now, move.x, move.y, -MAX_OUTSIDE); level--)
+      move = flow_on_level(job, level, track->pose.x, track->pose.y, move);
+    if (!is_inside(&job->now, move.x, move.y, PATCH_RADIUS - ALIGN_REACH) ||
+        pose_is_near(move, tried, 1))
+      continue;
+    Fit fit = patch_align(&job->now, &slot->patch, pose_moved(track->pose, move));
+    tried = fit.pose;
+    float needed = 1 - (1 - job->min_correlation) * attempt.room;
+    if (fit.correlation < needed || fit.core_correlation < needed - CORE_ALLOWANCE ||
+        fit.correlation <= best.correlation)
+      continue;
+    best = fit;
+    if (fit.correlation >= track->correlation - USUAL_LOSS)
+      break;
+  }
+  if (!track_may_lie(job, best.pose.x, best.pose.y))
+    best.correlation = 0;
+  return best;
+}
+
+/* Returns the track's priority, or 0 if it was not seen. */
+LATCH_TEAMWORK uint32_t follow_slot(const TrackJob *job, int index, Candidate *candidate) {
+  TrackState *track = &job->slots[index].state;
+  if (index >= job->ready_slots || !track->is_taken) {
+    if (index >= job->ready_slots && team_member() == 0)
+      track->is_taken = false;
+    return 0;
+  }
+  Fit fit = find_track(job, &job->slots[index]);
+  team_wait(); /* until all have read the state */
+  if (team_member() != 0)
+    return 0;
+  if (fit.correlation == 0) {
+    track->is_taken = ++track->frames_missed <= job->memory;
+    return 0;
+  }
+  bool has_returned = track->frames_missed > 0;
+  track->velocity_x = has_returned ? 0 : fit.pose.x - track->pose.x;
+  track->velocity_y = has_returned ? 0 : fit.pose.y - track->pose.y;
+  track->place = has_returned ? -1 : track->place;
+  track->frames_missed = 0;
+  track->pose = fit.pose;
+  track->correlation = fit.correlation;
+  candidate->x = fit.pose.x;
+  candidate->y = fit.pose.y;
+  int64_t age = job->push - track->birth_push;
+  return TRACK_PRIORITY + (uint32_t)(age < INT32_MAX ? age : INT32_MAX);
+}
+
+/* The lesser eigenvalue of the slopes' covariance, over every other pixel of the patch. */
+LATCH_TEAMWORK int measure_texture(const TrackPyramid *pyramid, int x, int y) {
+  int16_t slopes_x[SHARE_OF(FLOW_SAMPLES)], slopes_y[SHARE_OF(FLOW_SAMPLES)];
+  int pitch = pyramid->pitch;
+  FOR_SHARE (k, SHARE_OF(FLOW_SAMPLES)) {
+    const uint16_t *pixel = pyramid->levels[0] + (y + sample_down(k, FLOW_SIDE)) * pitch + x +
+                            sample_across(k, FLOW_SIDE);
+    slopes_x[k] = pixel[1] - pixel[-1];
+    slopes_y[k] = pixel[pitch] - pixel[-pitch];
+  }
+  int sum_x = window_sum(slopes_x, FLOW_SIDE), sum_y = window_sum(slopes_y, FLOW_SIDE);
+  float xx = centred_product(window_dot(slopes_x, slopes_x, FLOW_SIDE), sum_x, sum_x, FLOW_SAMPLES);
+  float xy = centred_product(window_dot(slopes_x, slopes_y, FLOW_SIDE), sum_x, sum_y, FLOW_SAMPLES);
+  float yy = centred_product(window_dot(slopes_y, slopes_y, FLOW_SIDE), sum_y, sum_y, FLOW_SAMPLES);
+  return (int)((xx + yy - sqrtf((xx - yy) * (xx - yy) + 4 * xy * xy)) / (2 * FLOW_SAMPLES));
+}
+
+/* Returns the keypoint's priority, or 0 if no track can start there. */
+LATCH_TEAMWORK uint32_t rate_keypoint(const TrackJob *job, int index, Candidate *candidate) {
+  if (index >= *job->keypoints.count)
+    return 0;
+  LatchKeypoint keypoint = job->keypoints.keypoints[index];
+  if (!keypoint_is_valid(&keypoint) ||
+      !is_inside(&job->now, keypoint.x, keypoint.y, PATCH_RADIUS + 1) ||
+      !track_may_lie(job, keypoint.x, keypoint.y))
+    return 0;
+  candidate->x = keypoint.x;
+  candidate->y = keypoint.y;
+  int texture = measure_texture(&job->now, (int)(keypoint.x + 0.5f), (int)(keypoint.y + 0.5f));
+  return texture >= MIN_TEXTURE ? texture : 0;
+}
+
+/* The step for one team. */
+LATCH_TEAMWORK void track_follow(const TrackJob *job, int number) {
+  Candidate candidate = {0, 0, 0, 0};
+  candidate.priority = number < job->slot_count
+                           ? follow_slot(job, number, &candidate)
+                           : rate_keypoint(job, number - job->slot_count, &candidate);
+  if (team_member() != 0)
+    return;
+  if (candidate.priority > 0) {
+    int cell =
+        (int)candidate.y / job->cell_side * job->cell_columns + (int)candidate.x / job->cell_side;
+    candidate.next = shared_exchange(&job->scratch.chains[cell], number + 1);
+  }
+  job->scratch.candidates[number] = candidate;
+}

@@ -1,0 +1,117 @@
+/* latchtrack: follows each point for as long as it is visible. */
+#include "base/transform.h"
+#include "elements.h"
+
+#include <latch/track.h>
+
+enum {
+  PROP_MEMORY = 1,
+  PROP_SPACING,
+  PROP_MIN_CORRELATION,
+  PROP_COUNT
+};
+
+G_DECLARE_FINAL_TYPE(GstLatchTrack, gst_latch_track, GST, LATCH_TRACK, GstLatchDeviceTransform)
+struct _GstLatchTrack {
+  GstLatchDeviceTransform parent;
+  LatchTrackerSettings settings; /* under the object lock */
+  LatchTracker *tracker; /* the streaming thread's; it outlasts a stop, so no id comes twice */
+};
+G_DEFINE_TYPE(GstLatchTrack, gst_latch_track, GST_TYPE_LATCH_DEVICE_TRANSFORM)
+
+static LatchStatus update_tracker(GstLatchTrack *self) {
+  GST_OBJECT_LOCK(self);
+  LatchTrackerSettings settings = self->settings;
+  GST_OBJECT_UNLOCK(self);
+  return self->tracker ? latch_tracker_configure(self->tracker, &settings)
+                       : latch_tracker_new(&settings, &self->tracker);
+}
+
+static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
+  GstLatchTrack *self = GST_LATCH_TRACK(transform);
+  GstLatchWorker *worker = frame->worker;
+  GstLatchResults *results = gst_latch_frame_get_results(frame);
+  if (!results)
+    return FALSE;
+  LatchMatches *matches = gst_latch_results_peek_matches(results), *tracked;
+  if (!matches)
+    return GST_LATCH_FAIL(worker, STREAM, FORMAT,
+                          "latchtrack got a frame without matches: put cudamatch before it");
+  const LatchMatrix *luma = gst_latch_frame_get_shared_luma(frame);
+  if (!luma || !gst_latch_worker_check(worker, update_tracker(self)) ||
+      !gst_latch_worker_check(
+          worker, latch_tracker_push(worker->stream, self->tracker, luma, matches, &tracked)))
+    return FALSE;
+  gst_latch_frame_take_results(frame, gst_latch_results_with_matches(results, tracked));
+  latch_matches_unref(tracked);
+  return TRUE;
+}
+
+static void reset(GstLatchTransform *transform) {
+  GstLatchTrack *self = GST_LATCH_TRACK(transform);
+  if (self->tracker)
+    latch_tracker_reset(self->tracker);
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  LatchTrackerSettings *settings = &GST_LATCH_TRACK(object)->settings;
+  GST_OBJECT_LOCK(object);
+  if (id == PROP_MEMORY)
+    settings->memory = g_value_get_int(value);
+  else if (id == PROP_SPACING)
+    settings->spacing = g_value_get_int(value);
+  else
+    settings->min_correlation = g_value_get_float(value);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  const LatchTrackerSettings *settings = &GST_LATCH_TRACK(object)->settings;
+  GST_OBJECT_LOCK(object);
+  if (id == PROP_MIN_CORRELATION)
+    g_value_set_float(value, settings->min_correlation);
+  else
+    g_value_set_int(value, id == PROP_MEMORY ? settings->memory : settings->spacing);
+  GST_OBJECT_UNLOCK(object);
+}
+
+static void finalize(GObject *object) {
+  latch_tracker_free(GST_LATCH_TRACK(object)->tracker);
+  G_OBJECT_CLASS(gst_latch_track_parent_class)->finalize(object);
+}
+
+static void install_properties(GObjectClass *klass) {
+  const LatchTrackerSettings defaults = LATCH_TRACKER_SETTINGS_INIT;
+  static GParamSpec *specs[PROP_COUNT];
+  specs[PROP_MEMORY] = g_param_spec_int(
+      "memory", "Memory", "For how many frames a lost track can come back with its id", 0,
+      LATCH_MAX_TRACKER_MEMORY, defaults.memory, GST_LATCH_PARAM_LIVE);
+  specs[PROP_SPACING] = g_param_spec_int(
+      "spacing", "Spacing", "A new track starts at least this many pixels from any other", 1,
+      LATCH_MAX_TRACK_SPACING, defaults.spacing, GST_LATCH_PARAM_LIVE);
+  specs[PROP_MIN_CORRELATION] = g_param_spec_float(
+      "min-correlation", "Minimum correlation",
+      "A track is lost when the picture around it correlates less than this with its own patch",
+      LATCH_MIN_TRACK_CORRELATION, 1, defaults.min_correlation, GST_LATCH_PARAM_LIVE);
+  g_object_class_install_properties(klass, PROP_COUNT, specs);
+}
+
+static void gst_latch_track_class_init(GstLatchTrackClass *klass) {
+  GObjectClass *object_class = G_OBJECT_CLASS(klass);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  install_properties(object_class);
+
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(klass), "Point tracker", "Filter/Analyzer/Video",
+      "Follows each point without drift for as long as it is visible", GST_LATCH_AUTHOR);
+  gst_latch_add_pad_template(klass, "sink", gst_latch_caps_new_video());
+  gst_latch_add_pad_template(klass, "src", gst_latch_caps_new_video());
+  GST_LATCH_TRANSFORM_CLASS(klass)->process = process;
+  GST_LATCH_TRANSFORM_CLASS(klass)->reset = reset;
+}
+
+static void gst_latch_track_init(GstLatchTrack *self) {
+  self->settings = (LatchTrackerSettings)LATCH_TRACKER_SETTINGS_INIT;
+}
