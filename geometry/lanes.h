@@ -29,6 +29,11 @@ static inline double lanes_sum(Lanes lanes) {
   return (double)lanes[0] + lanes[1] + lanes[2] + lanes[3];
 }
 
+static inline bool lanes_any(LaneMask mask) {
+  typedef uint64_t Halves __attribute__((vector_size(sizeof(LaneMask))));
+  return ((Halves)mask)[0] | ((Halves)mask)[1];
+}
+
 /* Which of the lanes from `first` on lie before `count`. */
 static inline LaneMask lanes_before(int first, int count) {
   return (LaneMask){0, 1, 2, 3} < count - first;

@@ -98,6 +98,8 @@ static Pair find_centre(const Pairs *p, const float *weights) {
   Lanes total = {0}, x = {0}, y = {0}, u = {0}, v = {0};
   for (int i = 0; i < p->count; i += LANES) {
     Lanes weight = lanes_at(weights, i);
+    if (!lanes_any(weight > 0))
+      continue;
     total += weight;
     x += weight * lanes_weighed_at(p->there_x, i, weight > 0, 0);
     y += weight * lanes_weighed_at(p->there_y, i, weight > 0, 0);
@@ -116,6 +118,8 @@ static HomographySums sum_homography(Matrix h, Pair centre, const Pairs *p, cons
   for (int i = 0; i < p->count; i += LANES) {
     Lanes weight = lanes_at(weights, i);
     LaneMask weighed = weight > 0;
+    if (!lanes_any(weighed))
+      continue;
     Lanes x = lanes_weighed_at(p->there_x, i, weighed, centre.there.x);
     Lanes y = lanes_weighed_at(p->there_y, i, weighed, centre.there.y);
     Vectors to = matrices_apply(&map, x, y);
