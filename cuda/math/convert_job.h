@@ -32,7 +32,7 @@ typedef struct ResampleJob {
 enum {
   REPACK_THREADS = 128,
   REPACK_TILE_WIDTH = 4, /* a thread's pixels */
-  REPACK_TILE_HEIGHT = 4,
+  REPACK_TILE_HEIGHT = 8,
   RESAMPLE_THREADS = 128,
   RESAMPLE_BLOCK_WIDTH = 2 * RESAMPLE_THREADS, /* a block's pixels of the target */
   RESAMPLE_BLOCK_HEIGHT = 4,

@@ -113,14 +113,14 @@ static void check_conversion(HostImage source, HostImage target,
 TEST(every_format_converts_to_every_other) {
   for (int from = 0; from < FORMAT_COUNT; from++) {
     for (int to = 0; to < FORMAT_COUNT; to++) {
-      Size size = {check_random_between(8, 15), check_random_between(8, 11)};
+      Size size = {check_random_between(8, 15), check_random_between(8, 19)};
       check_conversion(random_image(from, size), random_image(to, size), &unchanged);
     }
   }
 }
 
 TEST(every_format_works_at_small_and_long_sizes) {
-  const Size sizes[] = {{1, 1}, {2, 1}, {1, 2}, {3, 3}, {4, 4}, {517, 5}, {5, 67}};
+  const Size sizes[] = {{1, 1}, {2, 1}, {1, 2}, {3, 3}, {4, 4}, {517, 9}, {5, 67}};
   for (int i = 0; i < COUNT_OF(sizes); i++) {
     for (int format = 0; format < FORMAT_COUNT; format++)
       check_conversion(random_image(format, sizes[i]),
