@@ -5,7 +5,7 @@
  *   ffmpeg -i clip.mp4 -s 640x360 -pix_fmt gray -f rawvideo - | ./track_features cuda 640 360
  */
 #include <latch/describe.h>
-#include <latch/match.h>
+#include <latch/track.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,6 +15,7 @@ typedef struct {
   LatchStream *stream;
   LatchDescriber *describer;
   LatchMatcher *matcher;
+  LatchTracker *tracker;
   LatchMatrix *on_host, *on_device;
 } Chain;
 
@@ -47,6 +48,7 @@ static Chain chain_new(const char *device_name, LatchShape shape) {
   check(latch_stream_new(device, &chain.stream));
   check(latch_describer_new(NULL, &chain.describer));
   check(latch_matcher_new(NULL, &chain.matcher));
+  check(latch_tracker_new(NULL, &chain.tracker));
   check(latch_matrix_new(device, LATCH_MEMORY_PINNED, shape, &chain.on_host));
   check(latch_matrix_new(device, LATCH_MEMORY_DEVICE, shape, &chain.on_device));
   latch_device_unref(device); /* what was made on it keeps it open */
@@ -56,6 +58,7 @@ static Chain chain_new(const char *device_name, LatchShape shape) {
 static void chain_free(Chain *chain) {
   latch_matrix_unref(chain->on_host);
   latch_matrix_unref(chain->on_device);
+  latch_tracker_free(chain->tracker);
   latch_matcher_free(chain->matcher);
   latch_describer_unref(chain->describer);
   latch_stream_free(chain->stream);
@@ -75,12 +78,14 @@ static bool read_frame(LatchMatrix *on_host) {
 /* Only queues the work: nothing here waits for the device. */
 static LatchMatches *track(Chain *chain, int64_t frame) {
   LatchFeatures *features = NULL;
-  LatchMatches *matches = NULL;
+  LatchMatches *matches = NULL, *tracked = NULL;
   check(latch_matrix_copy(chain->stream, chain->on_host, chain->on_device));
   check(latch_describe(chain->stream, chain->describer, chain->on_device, frame, &features));
   check(latch_matcher_push(chain->stream, chain->matcher, features, &matches));
+  check(latch_tracker_push(chain->stream, chain->tracker, chain->on_device, matches, &tracked));
   latch_features_unref(features);
-  return matches;
+  latch_matches_unref(matches);
+  return tracked;
 }
 
 static void print_points(LatchMatches *tracked, int64_t frame) {
