@@ -1,0 +1,65 @@
+"""Plays a video through latchgeometry and yields its bus messages, for the examples beside this."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gi
+
+gi.require_version("Gst", "1.0")
+from gi.repository import GLib, Gst
+
+SOURCE_HELP = "a video file, a URI, or a camera such as /dev/video0"
+
+
+def source_uri(source: str) -> str:
+    if source.startswith("/dev/video"):
+        return f"v4l2://{source}"
+    return source if Gst.uri_is_valid(source) else Path(source).absolute().as_uri()
+
+
+def read_fields(structure: Gst.Structure) -> dict[str, Any]:
+    fields = {}
+    for name in map(structure.nth_field_name, range(structure.n_fields())):
+        is_array, array = structure.get_array(name)
+        fields[name] = (
+            [array.get_nth(i) for i in range(array.n_values)]
+            if is_array
+            else structure.get_value(name)
+        )
+    return fields
+
+
+def play(
+    source: str, elements: str, location: tuple[str, str] | None = None
+) -> Iterator[dict[str, Any]]:
+    """`location` is a property and a path, to set on the element with name=reader."""
+    Gst.init(None)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        pipeline = Gst.parse_launch(f"uridecodebin name=source ! latchdescribe ! {elements}")
+    except GLib.Error as error:
+        sys.exit(f"{error.message}: is gst-latch installed, or on GST_PLUGIN_PATH?")
+    pipeline.get_by_name("source").set_property("uri", source_uri(source))
+    if location:
+        pipeline.get_by_name("reader").set_property(*location)
+
+    wanted = Gst.MessageType.ELEMENT | Gst.MessageType.ERROR | Gst.MessageType.EOS
+    pipeline.set_state(Gst.State.PLAYING)
+    try:
+        while True:
+            message = pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, wanted)
+            if not message:
+                continue  # Python notices Ctrl-C only between calls.
+            if message.type == Gst.MessageType.EOS:
+                return
+            if message.type == Gst.MessageType.ERROR:
+                sys.exit(f"{source}: {message.parse_error()[0].message}")
+            if message.has_name("latch-geometry"):
+                yield read_fields(message.get_structure())
+    except KeyboardInterrupt:
+        return
+    finally:
+        pipeline.set_state(Gst.State.NULL)

@@ -1,0 +1,107 @@
+#!/usr/bin/python3
+"""Run find-object, camera-moved and visual-odometry on clips that OpenCV draws."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+from liblatch import Report
+
+EXAMPLES = Path(__file__).parents[2] / "pipelines"
+SIZE = WIDTH, HEIGHT = 320, 240
+CAMERA = np.array([[300, 0, 159.5], [0, 300, 119.5], [0, 0, 1]])
+
+
+def texture(seed):
+    random = np.random.default_rng(seed)
+    layers = (random.uniform(0, 85, (HEIGHT // side, WIDTH // side)) for side in (5, 9, 20))
+    return np.uint8(
+        sum(cv2.resize(layer, SIZE, interpolation=cv2.INTER_CUBIC) for layer in layers).clip(0, 255)
+    )
+
+
+def save_clip(path, frames):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 10, SIZE)
+    for frame in frames:
+        writer.write(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
+    writer.release()
+    return path
+
+
+def run(example, *arguments):
+    return subprocess.run([EXAMPLES / example, *arguments], capture_output=True, text=True)
+
+
+def check_find_object(report, folder):
+    photograph, frame = folder / "my object!.png", texture(2)
+    cv2.imwrite(str(photograph), texture(1))
+    frame[60:180, 100:260] = cv2.resize(texture(1), (160, 120), interpolation=cv2.INTER_AREA)
+    clip = save_clip(folder / "a clip.avi", [texture(2), frame])
+    absent, present = run("find-object", photograph, clip).stdout.splitlines()
+    corners = np.array([corner.split(",") for corner in present.split()[3:]], float)
+    error = np.abs(corners + 0.5 - [(100, 60), (260, 60), (260, 180), (100, 180)]).max()
+    report.check(absent == "frame 0: not found" and error < 1, f"find-object: {present}")
+
+
+def check_camera_moved(report, folder):
+    scene = texture(1)
+    frames = [scene, scene // 2, np.roll(scene, 20, axis=1), scene * 0, scene]
+    lines = run("camera-moved", save_clip(folder / "moved.avi", frames)).stdout.splitlines()
+    expected = ["frame 2: moved by 20.0,", "frame 3: view lost", "frame 4: in place"]
+    passed = len(lines) == len(expected) and all(map(str.startswith, lines, expected))
+    report.check(passed, f"camera-moved: {lines}")
+
+
+def check_visual_odometry(report, folder):
+    """The camera slides right twice, past bands at three depths, and then pans right by 0.05."""
+    bands = np.split(texture(1), 3)
+    frames = [
+        np.vstack(
+            [
+                np.roll(band, -step * near, axis=1)
+                for band, near in zip(bands, (2, 7, 4), strict=True)
+            ]
+        )
+        for step in range(3)
+    ]
+    pan = CAMERA @ cv2.Rodrigues(np.array([0, -0.05, 0]))[0] @ np.linalg.inv(CAMERA)
+    frames.append(cv2.warpPerspective(frames[-1], pan, SIZE))
+    calibration = folder / "camera.yaml"
+    calibration.write_text(f"camera_matrix: {CAMERA.tolist()}")
+    text = run("visual-odometry", calibration, save_clip(folder / "slide.avi", frames)).stdout
+    last = np.loadtxt(text.splitlines())[-1]
+    passed = np.allclose(last[:4], [0.3, 2, 0, 0], atol=0.05) and np.allclose(
+        last[4:], [0, 0.025, 0, 1], atol=0.003
+    )
+    report.check(passed and "no scale" in text, f"visual-odometry: {last.tolist()}")
+
+
+def check_wrong_paths(report, folder):
+    missing, clip = folder / "missing", save_clip(folder / "one.avi", [texture(1)])
+    for command in (
+        ("camera-moved", missing),
+        ("find-object", missing, clip),
+        ("visual-odometry", missing, clip),
+    ):
+        result = run(*command)
+        passed = result.returncode and result.stderr.count("\n") == 1 and "missing" in result.stderr
+        report.check(passed, f"{command[0]} names a wrong path in one line")
+
+
+def main():
+    report = Report()
+    with tempfile.TemporaryDirectory() as folder:
+        for check in (
+            check_find_object,
+            check_camera_moved,
+            check_visual_odometry,
+            check_wrong_paths,
+        ):
+            check(report, Path(folder))
+    report.finish()
+
+
+if __name__ == "__main__":
+    main()
