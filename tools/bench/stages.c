@@ -3,10 +3,6 @@
 
 #include <latch/stereo.h>
 
-#pragma weak latch_tracker_new
-#pragma weak latch_tracker_free
-#pragma weak latch_tracker_push
-
 void fixture_clear(Fixture *fixture) {
   for (int i = 0; i < MAX_VIEWS; i++) {
     latch_matrix_unref(fixture->views[i]);
@@ -19,8 +15,7 @@ void fixture_clear(Fixture *fixture) {
   g_free(fixture->keypoints);
   latch_describer_unref(fixture->describer);
   latch_matcher_free(fixture->matcher);
-  if (fixture->tracker)
-    latch_tracker_free(fixture->tracker);
+  latch_tracker_free(fixture->tracker);
   latch_stream_free(fixture->stream);
 }
 
@@ -175,10 +170,6 @@ const Stage stage_chain = {prepare_chain, queue_chain};
 
 /* Every view is matched to the one before it, the first to the last. */
 static LatchStatus prepare_track(Fixture *fixture) {
-  if (!latch_tracker_new) {
-    result_stop(fixture->result, OUTCOME_SKIPPED, "this liblatch has no tracker");
-    return LATCH_OK;
-  }
   TRY(prepare_chain(fixture));
   for (int i = 0; i <= MAX_VIEWS; i++) {
     int view = i % MAX_VIEWS;
