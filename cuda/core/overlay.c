@@ -39,7 +39,7 @@ typedef enum {
 
 static const float unit_side = 600; /* the shorter side of an image whose unit is a pixel */
 static const float smallest_unit = 0.8F;
-static const float longest_step = 0.125F; /* of the shorter side; more is likely a false match */
+static const float longest_step = 0.1F; /* of the longer side; more is likely a false match */
 static const float alone_width = 2.2F, matched_width = 3.6F, trail_width = 1.7F;
 static const float cross_arm = 2.2F, cross_width = 1.3F, outline_width = 3.5F, rim_width = 1.6F;
 static const float shortest_piece = 2.5F; /* of a trail */
@@ -220,7 +220,7 @@ static LatchStatus draw(LatchStream *stream, LatchOverlay *overlay, const LatchI
   overlay->frame = frame;
   LATCH_TRY(latch_trails_advance(&overlay->trails, scene.keypoints, scene.tracks,
                                  scene.keypoint_count, overlay->settings.trail_length,
-                                 longest_step * (float)min_int(frame.width, frame.height)));
+                                 longest_step * (float)max_int(frame.width, frame.height)));
   sketch_scene(overlay, &scene, image);
   if (overlay->sketch.is_incomplete)
     return LATCH_FAIL_HOST_MEMORY();

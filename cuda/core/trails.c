@@ -15,17 +15,18 @@ static LatchStatus reserve(LatchTrails *trails, int count) {
   if (count < trails->capacity)
     return LATCH_OK;
   size_t capacity = count + count / 4 + 1;
-  LatchTrails grown = {malloc(capacity * sizeof(LatchTrail)), trails->count,
-                       malloc(capacity * sizeof(LatchTrail)),
-                       malloc(SLOTS_PER_TRAIL * capacity * sizeof(int32_t)), (int)capacity};
-  if (!grown.now || !grown.before || !grown.slots) {
-    latch_trails_clear(&grown);
+  LatchTrail *now = realloc(trails->now, capacity * sizeof *now);
+  if (now)
+    trails->now = now;
+  LatchTrail *before = realloc(trails->before, capacity * sizeof *before);
+  if (before)
+    trails->before = before;
+  int32_t *slots = realloc(trails->slots, SLOTS_PER_TRAIL * capacity * sizeof *slots);
+  if (slots)
+    trails->slots = slots;
+  if (!now || !before || !slots)
     return LATCH_FAIL_HOST_MEMORY();
-  }
-  if (trails->count > 0)
-    memcpy(grown.now, trails->now, trails->count * sizeof(LatchTrail));
-  latch_trails_clear(trails);
-  *trails = grown;
+  trails->capacity = (int)capacity;
   return LATCH_OK;
 }
 

@@ -99,7 +99,8 @@ LATCH_API LatchStatus latch_image_extract_luma(LatchStream *stream, const LatchI
                                                LatchMatrix *luma);
 
 /* Fills the planes of `target`, which must not overlap the source's, in its own format, colours and
- * size. Every sample is within 1 of the exact result. `settings` may be NULL for the defaults.
+ * size. `settings` may be NULL for the defaults. Every sample is within 1 of the exact result; for
+ * GRAY16_LE, as long as the gain is within 8 of 0 and no side shrinks more than 64 times.
  *
  * A chroma sample stands for all the pixels that it covers. Scaling uses a triangle filter, which
  * widens when shrinking so that nothing aliases. Grey takes the luma of a YUV source, whatever the

@@ -43,9 +43,10 @@ static double sample_cover(const LatchImage *image, const LatchStroke *stroke, i
                            int y) {
   int across = format_cover_x(image->format, c), down = format_cover_y(image->format, c);
   double sum = 0;
-  for (int i = 0; i < across * down; i++)
-    sum += exact_cover(stroke, (int)fmin(x - x % across + i % across, image->width - 1),
-                       (int)fmin(y - y % down + i / across, image->height - 1));
+  for (int row = y - y % down; row < y - y % down + down; row++)
+    for (int column = x - x % across; column < x - x % across + across; column++)
+      sum += exact_cover(stroke, (int)fmin(column, image->width - 1),
+                         (int)fmin(row, image->height - 1));
   return sum / (across * down);
 }
 

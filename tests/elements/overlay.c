@@ -19,7 +19,7 @@ static bool is_near_keypoint(GstLatchResults *results, int x, int y) {
   guint count = 0;
   const LatchKeypoint *keypoints = gst_latch_results_get_keypoints(results, &count);
   for (guint i = 0; i < count; i++)
-    if (hypot(keypoints[i].x - x, keypoints[i].y - y) <= REACH)
+    if (hypotf(keypoints[i].x - x, keypoints[i].y - y) <= REACH)
       return true;
   return false;
 }
