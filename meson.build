@@ -33,6 +33,7 @@ have_gstreamer = get_option('gstreamer').allowed()
 subdir('cuda')
 if have_gstreamer
   subdir('gst')
+  subdir('bindings')
 endif
 subdir('include')
 subdir('tools')
