@@ -1,0 +1,240 @@
+#!/usr/bin/python3
+"""Run the examples against gst-rtsp-server on the loopback address."""
+
+import itertools
+import json
+import signal
+import statistics
+import threading
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+
+import gi
+from installation import BUILD, PATIENCE, Skip, run_cases, without_decoders_of
+
+gi.require_version("Gst", "1.0")
+gi.require_version("GstRtspServer", "1.0")
+from gi.repository import GLib, Gst, GstRtspServer
+
+SIZES = (96, 64), (112, 80)
+STEP = 2  # pixels a frame, by which each camera's picture scrolls
+ENOUGH = 15  # frames
+OUTAGES = 100
+
+
+class Camera:
+    """A server of its own, so that it can hang up on its clients alone."""
+
+    def __init__(self, rate=10):
+        self.rate = rate
+        self.server = GstRtspServer.RTSPServer(address="127.0.0.1", service="0")
+        self.server.attach()
+        self.uri = f"rtsp://127.0.0.1:{self.server.get_bound_port()}/live"
+        self.mount(SIZES[0])
+
+    def mount(self, size):
+        width, height = size
+        factory = GstRtspServer.RTSPMediaFactory()
+        factory.set_launch(
+            f"videotestsrc is-live=true pattern=pinwheel horizontal-speed={STEP} "
+            f"! video/x-raw,format=I420,width={width},height={height},framerate={self.rate}/1 "
+            "! jpegenc ! valve name=cable ! rtpjpegpay name=pay0"
+        )
+        factory.connect("media-configure", self.remember_cable)
+        self.server.get_mount_points().add_factory("/live", factory)
+
+    def remember_cable(self, _factory, media):
+        self.cable = media.get_element().get_by_name("cable")
+
+    def unmount(self):
+        self.server.get_mount_points().remove_factory("/live")
+
+    def hang_up(self):
+        for client in self.server.client_filter(None):
+            client.close()
+        self.server.get_session_pool().filter(lambda *_: GstRtspServer.RTSPFilterResult.REMOVE)
+
+
+class Application:
+    def __init__(self, process):
+        self.process = process
+        self.frames, self.messages = defaultdict(list), []
+        self.changed = threading.Condition()
+        self.readers = [
+            threading.Thread(target=self.read, args=arguments)
+            for arguments in ((process.stdout, self.add), (process.stderr, self.messages.append))
+        ]
+        for reader in self.readers:
+            reader.start()
+
+    def read(self, pipe, keep):
+        for line in pipe:
+            with self.changed:
+                keep(line)
+                self.changed.notify_all()
+
+    def add(self, line):
+        try:
+            frame = json.loads(line)
+            self.frames[frame["label"]].append(frame)
+        except ValueError:
+            self.frames["broken lines"].append(line)
+
+    def wait_until(self, condition):
+        with self.changed:
+            assert self.changed.wait_for(condition, PATIENCE), self.messages[-5:]
+
+    def wait_for_frames(self, label, count=1):
+        wanted = len(self.frames[label]) + count
+        self.wait_until(lambda: len(self.frames[label]) >= wanted)
+
+    def wait_for_message(self, words):
+        self.wait_until(lambda: any(words in message for message in self.messages))
+
+    def wait_for_size(self, label, size):
+        frames = self.frames[label]
+        self.wait_until(lambda: frames and (frames[-1]["width"], frames[-1]["height"]) == size)
+
+    def tell(self, *commands):
+        print(*commands, sep="\n", file=self.process.stdin, flush=True)
+
+    def holdings(self):
+        """Resident KiB, threads and open files."""
+        folder = Path(f"/proc/{self.process.pid}")
+        resident = int((folder / "status").read_text().split("VmRSS:")[1].split()[0])
+        return resident, len(list(folder.glob("task/*"))), len(list(folder.glob("fd/*")))
+
+
+@contextmanager
+def playing(installed, *arguments, **environment):
+    """Run the example, and end it with Ctrl-C, which must leave whole lines."""
+    with installed.start("./cameras", "--latency=0", *arguments, **environment) as process:
+        application = Application(process)
+        try:
+            yield application
+            process.send_signal(signal.SIGINT)
+            assert process.wait(PATIENCE) == 0, application.messages[-5:]
+        finally:
+            process.kill()
+            for reader in application.readers:
+                reader.join()
+    assert "broken lines" not in application.frames
+
+
+def assert_nothing_lost(frames):
+    """A frame lost anywhere between the camera and the output would double a step."""
+    assert len(frames) > ENOUGH and [frame["frame"] for frame in frames] == list(range(len(frames)))
+    for before, frame in itertools.pairwise(frames):
+        step = statistics.median(
+            before["keypoints"][there][0] - frame["keypoints"][here][0]
+            for here, there, _distance in frame["matches"]
+        )
+        assert abs(step - STEP) < 0.5, (frame["frame"], step)
+
+
+def one_of_four_drops_out_a_hundred_times(installed):
+    steady = {name: Camera() for name in "abc"}
+    flaky = Camera(rate=60)
+    arguments = [f"{name}={camera.uri}" for name, camera in steady.items()]
+    with playing(installed, *arguments, f"flaky={flaky.uri}") as application:
+        holdings = []
+        for size, following in itertools.islice(itertools.cycle((SIZES, SIZES[::-1])), OUTAGES):
+            application.wait_for_size("flaky", size)
+            holdings.append(application.holdings())
+            flaky.mount(following)
+            flaky.hang_up()
+        for name in steady:
+            application.wait_until(lambda name=name: len(application.frames[name]) > ENOUGH)
+    for name in steady:
+        assert_nothing_lost(application.frames[name])
+    assert all(" flaky: " in message for message in application.messages), application.messages
+
+    quarter = OUTAGES // 4
+    early, late = (
+        [min(column) for column in zip(*part, strict=True)]
+        for part in (holdings[quarter : 2 * quarter], holdings[-quarter:])
+    )
+    print(f"# resident KiB, threads and files: {early} early, {late} late")
+    assert all(a - b <= slack for a, b, slack in zip(late, early, (1024, 2, 2), strict=True))
+
+
+def cameras_come_and_go_while_one_plays(installed):
+    first, second = Camera(rate=30), Camera(rate=30)
+    with playing(installed, f"first={first.uri}") as application:
+        application.wait_for_frames("first")
+        application.tell(f"add  back door={second.uri}\r", f"add first={second.uri}", "dance")
+        application.wait_for_frames("back door")
+        application.tell("remove back door", "remove back door")
+        application.wait_for_message("no camera named back door")
+        application.wait_for_frames("first", ENOUGH)
+        count = len(application.frames["back door"])
+        application.wait_for_frames("first", 5)
+    assert len(application.frames["back door"]) == count
+    assert len(application.messages) == 3, application.messages
+    assert_nothing_lost(application.frames["first"])
+
+
+def a_silent_camera_and_a_late_one_are_called_again(installed):
+    silent, late = Camera(), Camera()
+    late.unmount()
+    arguments = "--timeout=1000", f"silent={silent.uri}", f"late={late.uri}"
+    with playing(installed, *arguments) as application:
+        application.wait_for_message("late: ")
+        late.mount(SIZES[0])
+        application.wait_for_frames("silent")
+        silent.mount(SIZES[1])
+        silent.cable.props.drop = True
+        application.wait_for_message("silent: no frame came in time")
+        application.wait_for_size("silent", SIZES[1])
+        application.wait_for_frames("late")
+
+
+def cameras_are_spread_over_the_gpus(installed):
+    standin = BUILD / "tests/standin"
+    if not (standin / "libcuda.so.1").exists():
+        raise Skip("this is a build without CUDA")
+    uri = Camera(rate=2).uri
+    two_gpus = {"LATCH_DEVICE": "", "LD_LIBRARY_PATH": f"{standin}:{installed.libdir}"}
+    with playing(installed, f"a={uri}", f"b={uri}", f"c={uri}", **two_gpus) as application:
+        application.tell("remove b", f"add d={uri}", "stats")
+        for name, gpu in ("a", 0), ("c", 0), ("d", 1):
+            application.wait_for_frames(name)
+            application.wait_for_message(f"{name}: latch-stats")
+            (stats,) = (line for line in application.messages if f"{name}: latch-stats" in line)
+            assert f"cuda:{gpu}" in stats, stats
+
+
+def a_start_that_cannot_work_gets_one_line(installed):
+    camera = Camera()
+    installed.refuses("door: ", "./cameras", f"door={camera.uri}-absent")
+    installed.refuses("door: ", "./cameras", f"door={installed.folder.as_uri()}/absent.mp4")
+    installed.refuses("NAME=URI", "./cameras", camera.uri)
+    installed.refuses("no camera", "./cameras")
+    installed.refuses("abacus", "./cameras", f"door={camera.uri}", LATCH_DEVICE="abacus")
+    installed.refuses("JPEG", "./cameras", f"door={camera.uri}", **without_decoders_of("jpeg"))
+    installed.refuses("written", "sh", "-c", f"exec ./cameras door={camera.uri} >/dev/full")
+
+
+def ctrl_c_ends_the_other_examples_quietly(installed):
+    installed.compile("track")
+    for example in "./track", "./track.py", "./with_opencv.py":
+        with installed.start(example, Camera().uri) as process:
+            first = process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            output, errors = first + process.stdout.read(), process.stderr.read()
+        assert process.returncode == 0 and not errors, (example, process.returncode, errors)
+        assert output.startswith("frame 0: ") and output.endswith("\n"), output
+
+
+Gst.init(None)
+threading.Thread(target=GLib.MainLoop().run, daemon=True).start()
+run_cases(
+    cameras_come_and_go_while_one_plays,
+    a_silent_camera_and_a_late_one_are_called_again,
+    one_of_four_drops_out_a_hundred_times,
+    a_start_that_cannot_work_gets_one_line,
+    ctrl_c_ends_the_other_examples_quietly,
+    cameras_are_spread_over_the_gpus,
+    set_up=lambda installed: installed.compile("cameras"),
+)
