@@ -1,12 +1,15 @@
-tool_dependencies = {
-  'devices': [],
-  'train': [dependency('gdk-pixbuf-2.0'), math_dep],
-  'bench': [dependency('gdk-pixbuf-2.0'), math_dep, dependency('gstreamer-app-1.0'),
-    dependency('gstreamer-video-1.0'), dependency('json-glib-1.0'), get_variable('gst_latch_dep', [])],
-}
-foreach name, dependencies : tool_dependencies
-  sources = run_command(list_files, '@0@.c @0@/*.c'.format(name), check: true).stdout().split()
-  if sources.length() > 0
-    executable('latch-' + name, sources, dependencies: [latch_dep, dependencies], install: true)
-  endif
-endforeach
+tool_options = {'install': true, 'install_rpath': rpaths['tool']}
+
+executable('latch-devices', 'devices.c', dependencies: latch_dep, kwargs: tool_options)
+
+if get_option('gstreamer').allowed()
+  pixbuf_dep = dependency('gdk-pixbuf-2.0')
+
+  executable('latch-train', 'train/choose.c', 'train/main.c', 'train/order.c', 'train/pairs.c',
+    dependencies: [latch_dep, pixbuf_dep, math_dep], kwargs: tool_options)
+
+  executable('latch-bench', run_command(list_files, 'bench/*.c', check: true).stdout().split(),
+    dependencies: [gst_latch_dep, gst_video_dep, dependency('gstreamer-app-1.0'), pixbuf_dep,
+      dependency('json-glib-1.0'), math_dep],
+    kwargs: tool_options)
+endif

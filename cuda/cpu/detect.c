@@ -4,10 +4,12 @@
 
 #include "detect_math.h"
 
+#include <endian.h>
 #include <string.h>
 
 enum {
   BAND_ROWS = 32,
+  VECTOR_BYTES = 32,
   RAW_ROWS = TILE_SIDE + 2 * BLUR_RADIUS,
   RAW_COLUMNS = 80, /* as many, rounded up to whole vectors */
   TILE_PIXELS = TILE_SIDE * TILE_SIDE,
@@ -30,39 +32,46 @@ static void halve_band(const void *context, int band, int worker) {
   }
 }
 
-LATCH_INLINE void resample(const DescribeJob *job, Tile tile,
-                           uint8_t (*restrict raw)[RAW_COLUMNS]) {
-  const Level *level = &job->levels[tile.level];
-  Plane octave = job->octaves[level->octave];
-  int first[RAW_COLUMNS], second[RAW_COLUMNS], weights[RAW_COLUMNS];
+/* The first level of an octave is the octave itself. */
+LATCH_INLINE void copy_raw(Plane octave, Tile tile, uint8_t (*restrict raw)[RAW_COLUMNS]) {
+  int left = tile.x - BLUR_RADIUS;
+  bool is_inside = left >= 0 && left + RAW_COLUMNS <= octave.width;
+  for (int y = 0; y < RAW_ROWS; y++) {
+    const uint8_t *row =
+        plane_row(octave, clamp_int(tile.y - BLUR_RADIUS + y, 0, octave.height - 1));
+    if (is_inside)
+      memcpy(raw[y], row + left, RAW_COLUMNS);
+    else
+      for (int x = 0; x < RAW_COLUMNS; x++)
+        raw[y][x] = row[clamp_int(left + x, 0, octave.width - 1)];
+  }
+}
+
+/* With a step above one, a pixel always has a next one in the octave. */
+LATCH_INLINE void resample_raw(Plane octave, const Level *level, Tile tile,
+                               uint8_t (*restrict raw)[RAW_COLUMNS]) {
+  int left = between_at(tile.x - BLUR_RADIUS, level->smooth.width, level->step).first;
+  int offsets[RAW_COLUMNS], weights[RAW_COLUMNS];
   for (int x = 0; x < RAW_COLUMNS; x++) {
-    Between column =
-        between_at(tile.x - BLUR_RADIUS + x, level->smooth.width, level->step, octave.width);
-    first[x] = column.first;
-    second[x] = column.second;
+    Between column = between_at(tile.x - BLUR_RADIUS + x, level->smooth.width, level->step);
+    offsets[x] = column.first - left;
     weights[x] = column.weight;
   }
-  int left = first[0], span = second[RAW_COLUMNS - 1] - left + 1;
-  bool is_copy = level->step == STEP_ONE && first[RAW_COLUMNS - 1] - left == RAW_COLUMNS - 1;
+  int span = offsets[RAW_COLUMNS - 1] + 2;
+  if (left + SOURCE_COLUMNS <= octave.width)
+    span = (int)align_up(span, VECTOR_BYTES);
 
   for (int y = 0; y < RAW_ROWS; y++) {
-    Between row =
-        between_at(tile.y - BLUR_RADIUS + y, level->smooth.height, level->step, octave.height);
-    const uint8_t *above = plane_row(octave, row.first) + left;
-    const uint8_t *below = plane_row(octave, row.second) + left;
-    if (is_copy) {
-      memcpy(raw[y], above, RAW_COLUMNS);
-      continue;
-    }
-    uint16_t blended[SOURCE_COLUMNS], firsts[RAW_COLUMNS], seconds[RAW_COLUMNS];
+    Between row = between_at(tile.y - BLUR_RADIUS + y, level->smooth.height, level->step);
+    const uint8_t *above = plane_row(octave, row.first) + left, *below = above + octave.pitch;
+    uint16_t blended[SOURCE_COLUMNS], pairs[RAW_COLUMNS][2];
     for (int x = 0; x < span; x++)
       blended[x] = blend(above[x], below[x], row.weight);
-    for (int x = 0; x < RAW_COLUMNS; x++) {
-      firsts[x] = blended[first[x] - left];
-      seconds[x] = blended[second[x] - left];
-    }
+#pragma GCC unroll 16
     for (int x = 0; x < RAW_COLUMNS; x++)
-      raw[y][x] = blend_again(firsts[x], seconds[x], weights[x]);
+      memcpy(pairs[x], blended + offsets[x], sizeof pairs[x]);
+    for (int x = 0; x < RAW_COLUMNS; x++)
+      raw[y][x] = blend_again(pairs[x][0], pairs[x][1], weights[x]);
   }
 }
 
@@ -108,10 +117,21 @@ LATCH_INLINE int insert_key(uint64_t *keys, int count, uint64_t key) {
   return min_int(count + 1, TILE_CORNERS);
 }
 
+/* TILE_WIDTH bytes of 0 or 1, as bits. One multiplication gathers eight in its top byte. */
+LATCH_INLINE uint64_t pack_flags(const uint8_t *flags) {
+  uint64_t bits = 0;
+  for (int x = 0; x < TILE_WIDTH; x += 8) {
+    uint64_t eight;
+    memcpy(&eight, flags + x, sizeof eight);
+    bits |= le64toh(eight) * 0x0102040810204080 >> 56 << x;
+  }
+  return bits;
+}
+
 LATCH_INLINE void list_corners(const DescribeJob *job, Tile tile, int index,
                                const uint16_t *smooth) {
   int32_t responses[TILE_PIXELS];
-  for (int i = 2 * TILE_SIDE; i < TILE_PIXELS - 2 * TILE_SIDE; i++)
+  for (int i = 2 * TILE_SIDE; i < TILE_PIXELS - 2 * TILE_SIDE + VECTOR_BYTES; i++)
     responses[i] = response_at(smooth + i);
 
   uint64_t keys[TILE_CORNERS + 1];
@@ -119,15 +139,12 @@ LATCH_INLINE void list_corners(const DescribeJob *job, Tile tile, int index,
   for (int y = TILE_HALO; y < TILE_HALO + TILE_HEIGHT; y++) {
     int start = y * TILE_SIDE + TILE_HALO;
     const int32_t *row = responses + start, *above = row - TILE_SIDE, *below = row + TILE_SIDE;
-    int32_t peaks[TILE_WIDTH];
-    for (int x = 0; x < TILE_WIDTH; x++)
+    uint8_t peaks[TILE_SIDE]; /* a few too many, which makes whole vectors */
+    for (int x = 0; x < TILE_SIDE; x++)
       peaks[x] = is_peak(
           row[x], max_int(max_int(above[x - 1], above[x]), max_int(above[x + 1], row[x - 1])),
           max_int(max_int(below[x - 1], below[x]), max_int(below[x + 1], row[x + 1])));
-    uint64_t found = 0;
-    for (int x = 0; x < TILE_WIDTH; x++)
-      found |= (uint64_t)peaks[x] << x;
-    for (; found; found &= found - 1) {
+    for (uint64_t found = pack_flags(peaks); found; found &= found - 1) {
       int place = start + __builtin_ctzll(found);
       if (is_corner(job, tile, place, smooth, responses))
         count = insert_key(keys, count, corner_key(responses[place], place));
@@ -146,9 +163,13 @@ LATCH_INLINE void scan(const DescribeJob *job, int index) {
   Tile tile = tile_at(job, index);
   uint8_t raw[RAW_ROWS][RAW_COLUMNS];
   uint16_t smooth[TILE_PIXELS];
-  resample(job, tile, raw);
+  const Level *level = &job->levels[tile.level];
+  if (level->step == STEP_ONE)
+    copy_raw(job->octaves[level->octave], tile, raw);
+  else
+    resample_raw(job->octaves[level->octave], level, tile, raw);
   blur(raw, smooth);
-  store_smooth(&job->levels[tile.level], tile, smooth);
+  store_smooth(level, tile, smooth);
   if (job->detects)
     list_corners(job, tile, index, smooth);
 }

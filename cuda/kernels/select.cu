@@ -4,7 +4,7 @@
  * latch_rate_corners: a block for each tile, and a thread for each of its corners.
  *
  * latch_select_keypoints: a block for each level. With a thread for each rating it finds the
- * cut-off in the level's histogram. Then each thread takes a run of the level's corners, counts
+ * cut-off in the level's histogram. Then each thread takes a run of the level's tiles, counts
  * those that it keeps, learns its place, and writes them. */
 #include "describe_shapes.h"
 #include "detect_math.h"
@@ -12,11 +12,34 @@
 
 namespace {
 
-constexpr int GROUP = 8; /* ratings in one load */
-
-struct __align__(16) RatingGroup {
-  uint16_t at[GROUP];
+/* Bit i says how the rating of a tile's corner i compares with the cut-off. */
+struct TileVerdict {
+  uint64_t above, tied;
 };
+
+/* Bit i is set if rating i of these eight is at least `least`. A register holds two ratings, and
+ * adding the bias carries each comparison into the top bit of its half. */
+LATCH_DEVICE uint32_t at_least(uint4 ratings, int least) {
+  constexpr uint32_t HALVES = 0x00010001;
+  uint32_t bias = (0x8000 - least) * HALVES, pairs[] = {ratings.x, ratings.y, ratings.z, ratings.w};
+  uint32_t bits = 0;
+  LATCH_UNROLL
+  for (int i = 0; i < 4; i++)
+    bits |= (pairs[i] + bias) >> (15 - 2 * i) & HALVES << 2 * i;
+  return (bits | bits >> 15) & 255;
+}
+
+LATCH_DEVICE TileVerdict judge_tile(const DescribeJob &job, int tile, int cutoff) {
+  const auto *ratings = reinterpret_cast<const uint4 *>(job.ratings + tile * TILE_CORNERS);
+  uint64_t above = 0, reaching = 0;
+  LATCH_UNROLL
+  for (int i = 0; i < TILE_CORNERS / 8; i++) {
+    uint4 eight = ratings[i];
+    above |= uint64_t(at_least(eight, cutoff + 1)) << 8 * i;
+    reaching |= uint64_t(at_least(eight, cutoff)) << 8 * i;
+  }
+  return {above, reaching ^ above};
+}
 
 LATCH_DEVICE Cutoff find_cutoff(int tied, int rating, int quota) {
   __shared__ Cutoff cutoff;
@@ -31,39 +54,32 @@ LATCH_DEVICE Cutoff find_cutoff(int tied, int rating, int quota) {
  * the corners is left for all threads to share. */
 LATCH_DEVICE void place_slots(const DescribeJob &job, const Level &level, Cutoff cutoff,
                               LatchKeypoint *keypoints) {
-  int first_slot = level.first_tile * TILE_CORNERS;
-  const auto *groups = reinterpret_cast<const RatingGroup *>(job.ratings + first_slot);
-  int group_count = level.tile_columns * level.tile_rows * (TILE_CORNERS / GROUP);
-  int run = divide_up(group_count, SELECT_THREADS);
-  int first = threadIdx.x * run, end = min(first + run, group_count);
+  int tile_count = level.tile_columns * level.tile_rows,
+      run = divide_up(tile_count, SELECT_THREADS);
+  int first = level.first_tile + threadIdx.x * run;
+  int end = min(first + run, level.first_tile + tile_count);
 
+  TileVerdict verdict = {};
   int above = 0, tied = 0, total;
-#pragma unroll 4
-  for (int index = first; index < end; index++) {
-    RatingGroup group = groups[index];
-    LATCH_UNROLL
-    for (int i = 0; i < GROUP; i++) {
-      above += group.at[i] > cutoff.rating;
-      tied += group.at[i] == cutoff.rating;
-    }
+  for (int tile = end - 1; tile >= first; tile--) { /* backwards, to end with the first's verdict */
+    verdict = judge_tile(job, tile, cutoff.rating);
+    above += __popcll(verdict.above);
+    tied += __popcll(verdict.tied);
   }
-  int left = above + tied;
   int tied_before = block_sum_before(tied, total);
-  int place = block_sum_before(above, total) + kept_among_tied(cutoff, tied_before);
+  int place = block_sum_before(above, total);
+  if (above + tied == 0)
+    return;
+  place += kept_among_tied(cutoff, tied_before);
 
-  for (int index = first; left > 0; index++) {
-    RatingGroup group = groups[index];
-    uint32_t contenders = 0, certain = 0;
-    LATCH_UNROLL
-    for (int i = 0; i < GROUP; i++) {
-      contenders |= uint32_t(group.at[i] >= cutoff.rating) << i;
-      certain |= uint32_t(group.at[i] > cutoff.rating) << i;
-    }
-    for (; contenders; contenders &= contenders - 1, left--) {
-      int i = __ffs(contenders) - 1;
-      if (certain >> i & 1 || is_kept(cutoff, cutoff.rating, &tied_before))
-        keypoints[place++].flags = first_slot + index * GROUP + i;
-    }
+  for (int tile = first; tile < end; tile++) {
+    if (tile > first)
+      verdict = judge_tile(job, tile, cutoff.rating);
+    uint64_t kept = verdict.above;
+    for (uint64_t rest = verdict.tied; rest; rest &= rest - 1)
+      kept |= is_kept(cutoff, cutoff.rating, &tied_before) ? rest & -rest : 0;
+    for (; kept; kept &= kept - 1)
+      keypoints[place++].flags = tile * TILE_CORNERS + __ffsll(kept) - 1;
   }
 }
 

@@ -104,7 +104,7 @@ typedef struct {
 
 /* Draws the window out along the edges in it. Going all the way would amplify noise. */
 LATCH_INLINE Stretch stretch_of(Moments moments) {
-  const float strength = 0.35f;
+  const float strength = 0.25f;
   float share = strength / ((float)moments.xx + (float)moments.yy + 1);
   float straight = ((float)moments.xx - (float)moments.yy) * share;
   float slanted = 2 * (float)moments.xy * share;

@@ -35,14 +35,14 @@ LATCH_INLINE int mean_of_four(int a, int b, int c, int d) {
 
 /* The two pixels of an octave that a pixel of a level lies between, along one axis. */
 typedef struct {
-  int first, second;
-  int weight; /* of the second, in 256ths */
+  int first;
+  int weight; /* of the one after it, in 256ths */
 } Between;
 
 /* A position off the level repeats the edge. */
-LATCH_INLINE Between between_at(int position, int level_size, int step, int octave_size) {
+LATCH_INLINE Between between_at(int position, int level_size, int step) {
   int at = clamp_int(position, 0, level_size - 1) * step + (step - STEP_ONE) / 2;
-  Between between = {at >> 16, min_int((at >> 16) + 1, octave_size - 1), at >> 8 & 255};
+  Between between = {at >> 16, at >> 8 & 255};
   return between;
 }
 
@@ -214,15 +214,15 @@ LATCH_INLINE bool has_stronger_twin(const DescribeJob *job, const Level *level, 
 }
 
 /* A corner gives way to a stronger twin on the next coarser level, or to a much stronger one on the
- * next finer. Where its scale is in doubt both stay, and another view may match either. */
+ * next finer. Twins are within a pixel of the coarser level. Where a corner's scale is in doubt
+ * both stay, and another view may match either. */
 LATCH_INLINE bool gives_way(const DescribeJob *job, int level, Corner corner) {
-  const float twin_radius = 1.25f; /* in pixels of the coarser level */
   const Level *own = &job->levels[level];
   if (level + 1 < job->level_count &&
-      has_stronger_twin(job, own + 1, corner, twin_radius * own[1].scale, corner.response))
+      has_stronger_twin(job, own + 1, corner, own[1].scale, corner.response))
     return true;
-  return level > 0 && has_stronger_twin(job, own - 1, corner, twin_radius * own->scale,
-                                        corner.response + corner.response / 3);
+  return level > 0 &&
+         has_stronger_twin(job, own - 1, corner, own->scale, corner.response + corner.response / 3);
 }
 
 /* Close to RATING_PER_DOUBLING * log2(value), for a positive value. */
@@ -244,7 +244,7 @@ LATCH_INLINE int rate_corner(const DescribeJob *job, int level, int tile, int ra
   Corner corner = job->corners[(size_t)tile * TILE_CORNERS + rank];
   if (gives_way(job, level, corner))
     return 0;
-  int rating = rating_of(corner.response) - rating_of(rank + 1) / 2 - FAINTEST;
+  int rating = rating_of(corner.response) - rating_of(rank + 1) / 4 - FAINTEST;
   if (corner.response == job->tallies[level].cell_best[spread_cell(job, corner)])
     rating += CELL_BONUS;
   return max_int(rating, 1);

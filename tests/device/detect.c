@@ -140,6 +140,12 @@ TEST(the_deepest_pyramid_gives_the_same_bytes_everywhere) {
   CHECK(described.count > 0 && described.keypoints[described.count - 1].size >= 48 * 32);
 }
 
+TEST(a_level_of_over_a_thousand_tiles_gives_the_same_bytes_everywhere) {
+  LatchDescriberSettings settings = with_budget(300);
+  settings.levels = 1;
+  CHECK_EQUAL(describe_on_both(&settings, grey_noise(16384, 190)).count, 300);
+}
+
 TEST(a_flat_picture_has_no_keypoints) {
   CHECK_EQUAL(describe_on_both(NULL, grey_flat(200, 100, 0)).count, 0);
   CHECK_EQUAL(describe_on_both(NULL, grey_flat(200, 100, 255)).count, 0);

@@ -75,6 +75,10 @@ const Row rows[] = {
     {"pipeline/stereo", "latchstereo, from the device to disparities on the host",
      PIPELINES(1, STEREO " ! video/x-raw" QUEUE), .ceilings = {"stage/stereo"},
      .scene = SCENE_STEREO},
+    {"pipeline/stereo-overlap", "likewise, with latchdownload behind a queue",
+     PIPELINES(1, STEREO " ! video/x-raw(" GST_LATCH_CAPS_FEATURE_MEMORY ")" QUEUE
+                         " ! latchdownload ! video/x-raw" QUEUE),
+     .ceilings = {"stage/stereo"}, .scene = SCENE_STEREO},
     {"pipeline/convert", "pageable NV12 uploaded and converted to RGBA",
      PIPELINES(1, "latchupload ! latchconvert ! video/x-raw(" GST_LATCH_CAPS_FEATURE_MEMORY
                   "),format=RGBA"),

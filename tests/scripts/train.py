@@ -1,0 +1,63 @@
+#!/usr/bin/python3
+"""latch-train, on generated photographs."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+TRAIN = Path(os.environ["LATCH_BUILD_DIR"], "tools/latch-train")
+QUICK = ["--pairs", "1024", "--candidates", "1500"]
+
+
+def train(*arguments):
+    return subprocess.run([TRAIN, *QUICK, *arguments], capture_output=True, text=True, check=False)
+
+
+def arrangement_in_results(photograph, *properties):
+    line = ["filesrc", f"location={photograph}", "!", "pngdec", "!", "latchdescribe", "device=cpu"]
+    line += [*properties, "!", "latchjsonenc", "descriptors=true", "!", "fdsink"]
+    return json.loads(subprocess.check_output(["gst-launch-1.0", "-q", *line]))["arrangement"]
+
+
+def checks(folder):
+    photographs, blank = folder / "photographs", folder / "blank"
+    photographs.mkdir()
+    blank.mkdir()
+    noise = np.random.RandomState(1).uniform(0, 255, (60, 80)).astype(np.uint8)
+    photograph = photographs / "a.png"
+    cv2.imwrite(str(photograph), cv2.resize(noise, (400, 300), interpolation=cv2.INTER_CUBIC))
+    cv2.imwrite(str(blank / "a.png"), np.zeros((50, 50), np.uint8))
+    (photographs / "notes.txt").write_text("not a picture")
+
+    first, again, other = (folder / name for name in ("first", "again", "other"))
+    report = train("-o", first, photographs)
+    train("-o", again, photographs)
+    train("-o", other, "--seed", "2", photographs)
+    yield "a seed gives one arrangement", first.read_bytes() == again.read_bytes()
+    yield "another seed gives another", first.read_bytes() != other.read_bytes()
+    yield "other files are passed over", "notes.txt: passed over" in report.stderr
+
+    used = arrangement_in_results(photograph, f"arrangement-location={first}")
+    yield "latchdescribe uses it", used in report.stdout
+    yield "its id is not the default's", used != arrangement_in_results(photograph)
+
+    for name, arguments, words in [
+        ("a missing folder", ["-o", first, folder / "absent"], "absent"),
+        ("blank photographs", ["-o", first, blank], "more texture"),
+        ("a missing output folder", ["-o", folder / "absent/a", photographs], "no folder"),
+    ]:
+        result = train(*arguments)
+        yield f"{name} is refused", result.returncode == 1 and words in result.stderr
+    yield "a failure keeps the old file", first.read_bytes() == again.read_bytes()
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    outcomes = list(checks(Path(scratch)))
+for number, (name, passed) in enumerate(outcomes, 1):
+    print("ok" if passed else "not ok", number, "-", name)
+print(f"1..{len(outcomes)}")
