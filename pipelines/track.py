@@ -18,6 +18,8 @@ except ValueError as absent:
     sys.exit(f"{sys.argv[0]}: {absent}: is it installed, or in GI_TYPELIB_PATH?")
 from gi.repository import GLib, Gst, GstLatch
 
+__all__ = ["GstLatch", "play", "read_command_line"]  # for with_opencv.py
+
 SOURCE = "uridecodebin name=source caps=video/x-raw(ANY) expose-all-streams=false"
 SINK = "appsink name=sink sync=false max-buffers=4"
 POLL_INTERVAL = 100 * Gst.MSECOND
