@@ -135,13 +135,15 @@ void run_finish(Run *run) {
                          GST_STATE_RETURN(run->pipeline) == GST_STATE_CHANGE_FAILURE;
   int running = failed_to_start ? 0 : count_sinks(run);
   for (;;) {
+    GstClockTime patience = run->errors->len ? HANG / 6 : HANG;
     g_autoptr(GstMessage) message =
-        gst_bus_timed_pop(GST_ELEMENT_BUS(run->pipeline), running > 0 ? HANG : 0);
+        gst_bus_timed_pop(GST_ELEMENT_BUS(run->pipeline), running > 0 ? patience : 0);
     if (!message)
       break;
     running -= note_message(run, message);
   }
-  CHECK_THAT(running <= 0, "the pipeline hangs");
+  CHECK_THAT(running <= 0, "the pipeline hangs after %s",
+             run->errors->len ? (char *)run->errors->pdata[0] : "no error");
 }
 
 void run_stop(Run *run) {
