@@ -26,8 +26,6 @@ static const struct {
 static gboolean plugin_init(GstPlugin *plugin) {
   GST_DEBUG_CATEGORY_INIT(gst_latch_debug, "latch", 0, "gst-latch");
   for (gsize i = 0; i < G_N_ELEMENTS(elements); i++) {
-    if (!elements[i].get_type)
-      continue;
     GType type = elements[i].get_type();
     if (!gst_element_register(plugin, elements[i].name, GST_RANK_NONE, type) ||
         (elements[i].second_name &&

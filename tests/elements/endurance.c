@@ -4,8 +4,8 @@
 
 #include "standin.h"
 
-#define TRACK                                                                       \
-  "latchupload ! latchdescribe name=describe max-keypoints=12 levels=1 ! cudamatch" \
+#define TRACK                                                                                    \
+  "latchupload ! latchdescribe name=describe max-keypoints=12 levels=1 ! cudamatch ! latchtrack" \
   " ! latchjsonenc ! fakesink"
 
 typedef struct {

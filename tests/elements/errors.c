@@ -75,6 +75,25 @@ TEST(caps_past_the_limit_are_refused_by_name) {
   }
 }
 
+TEST(an_element_with_two_inputs_fails_with_one_error_too) {
+  const char *good = scene_source("11", 0, SIDE, SIDE);
+  g_autoptr(Run) huge =
+      try_to_play("fakesrc num-buffers=2 format=time ! %s ! latchstereo name=pair ! "
+                  "fakesink %s ! pair.right",
+                  grey_caps(65536, 65536), good);
+  g_autoptr(Run) bare =
+      try_to_play("%s ! latchcrossmatch name=pair ! fakesink %s ! pair.reference", good, good);
+  CHECK_ONE_ERROR(huge, "limit of 16384");
+  CHECK_ONE_ERROR(bare, "latchcrossmatch got a frame without features");
+}
+
+TEST(scaling_past_the_limit_is_one_error) {
+  g_autoptr(Run) run =
+      try_to_play("%s ! latchconvert ! video/x-raw,width=20000 ! " DESCRIBE " ! fakesink",
+                  scene_source("11", 0, SIDE, SIDE));
+  CHECK_ONE_ERROR(run, "limit of 16384");
+}
+
 TEST(a_pipeline_works_again_once_the_cause_is_mended) {
   g_autoptr(Run) run =
       try_to_play("%s ! " DESCRIBE " name=describe mask-location=/no/mask ! fakesink",

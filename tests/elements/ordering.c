@@ -104,7 +104,7 @@ TEST(sixteen_pipelines_each_equal_their_solo_run) {
 /* A tee that holds on to the buffer makes latchdescribe copy it, which defeats a buffer pool. */
 TEST(nothing_is_allocated_once_frames_flow) {
   g_autoptr(GstHarness) harness =
-      harness_new("latchupload ! tee name=t ! " DESCRIBE " ! cudamatch ! latchjsonenc "
+      harness_new("latchupload ! tee name=t ! " DESCRIBE " ! cudamatch ! latchtrack ! latchjsonenc "
                   "t. ! fakesink async=false",
                   grey_caps(WIDTH, HEIGHT));
   g_autoptr(GstElement) describe = gst_harness_find_element(harness, "latchdescribe");
@@ -119,6 +119,27 @@ TEST(nothing_is_allocated_once_frames_flow) {
   CHECK_EQUAL(element_stat(describe, "frames"), 30);
   CHECK_EQUAL(element_stat(describe, "drops"), 0);
   CHECK(element_stat(describe, "max-latency") >= element_stat(describe, "average-latency"));
+}
+
+static GstPadProbeReturn paint_black(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
+  gst_buffer_memset(info->data, 0, 0, G_MAXSIZE);
+  return GST_PAD_PROBE_OK;
+}
+
+/* If latchtrack read the picture again, it would find it black. */
+TEST(latchtrack_reuses_the_luma_that_latchdescribe_uploaded) {
+  const char *launch = text("%s ! videoconvert ! video/x-raw,format=RGB ! " DESCRIBE
+                            " ! cudamatch ! latchtrack name=track ! fakesink",
+                            scene_source("111", 1, WIDTH, HEIGHT));
+  g_autoptr(Run) plain = play("%s", launch);
+  g_autoptr(Run) run = run_new(launch);
+  gst_pad_add_probe(run_element(run, "track")->sinkpads->data, GST_PAD_PROBE_TYPE_BUFFER,
+                    paint_black, NULL, NULL);
+  run_start(run);
+  run_finish(run);
+  CHECK(!g_bytes_equal(run_arrival(run, NULL, 2)->bytes, run_arrival(plain, NULL, 2)->bytes));
+  CHECK(match_count(run_arrival(run, NULL, 2)->results) > 5);
+  CHECK(same_results(run_arrival(run, NULL, 2)->results, run_arrival(plain, NULL, 2)->results));
 }
 
 static int matches_after(GstHarness *harness) {

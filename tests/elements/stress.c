@@ -2,7 +2,7 @@
 #include "pipelines.h"
 
 #define DESCRIBE "latchdescribe name=describe max-keypoints=12 levels=1"
-#define TRACK DESCRIBE " ! cudamatch name=match ! latchgeometry name=fit"
+#define TRACK DESCRIBE " ! cudamatch name=match ! latchtrack name=track ! latchgeometry name=fit"
 #define ENDLESS "videotestsrc pattern=snow ! video/x-raw,format=NV12,width=72,height=64"
 
 /* Between them, these lines have every element that needs no file. */
