@@ -18,8 +18,7 @@ enum {
 };
 
 static inline char *put_text(char *out, const char *text) {
-  size_t length = strlen(text);
-  return (char *)memcpy(out, text, length) + length;
+  return stpcpy(out, text);
 }
 
 static inline char *put_integer(char *out, gint64 value) {
@@ -46,7 +45,7 @@ static inline char *put_decimal(char *out, float value) {
   const float largest = 1e12F;
   if (!(fabsf(value) < largest))
     return put_double(out, value);
-  guint64 thousandths = (gint64)(fabsf(value) * 1000.0 + 0.5);
+  guint64 thousandths = llrint(fabsf(value) * 1000.0);
   if (value < 0 && thousandths)
     *out++ = '-';
   out = put_integer(out, (gint64)(thousandths / 1000));

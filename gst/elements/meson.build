@@ -4,5 +4,6 @@ gst_latch_plugin = shared_module('gstlatch',
     cc.find_library('dl'), math_dep],
   gnu_symbol_visibility: 'hidden',
   install: true,
+  install_rpath: rpaths['plugin'],
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )

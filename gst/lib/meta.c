@@ -164,8 +164,9 @@ GstLatchResults *gst_latch_buffer_get_results(GstBuffer *buffer) {
 void gst_latch_buffer_set_results(GstBuffer *buffer, GstLatchResults *results) {
   g_return_if_fail(gst_buffer_is_writable(buffer));
   LatchMeta *meta = ensure_meta(buffer);
-  g_autoptr(GstLatchResults) replaced = meta->results;
+  GstLatchResults *replaced = meta->results;
   meta->results = results ? gst_latch_results_ref(results) : NULL;
+  gst_latch_results_unref(replaced);
 }
 
 /**
@@ -200,7 +201,8 @@ void gst_latch_buffer_set_keypoints(GstBuffer *buffer, const LatchKeypoint *keyp
                                     guint count) {
   g_return_if_fail(gst_buffer_is_writable(buffer));
   LatchMeta *meta = ensure_meta(buffer);
-  g_autoptr(GArray) replaced = meta->keypoints;
-  meta->keypoints = g_array_sized_new(FALSE, FALSE, sizeof(LatchKeypoint), count);
-  g_array_append_vals(meta->keypoints, keypoints, count);
+  GArray *copy = g_array_sized_new(FALSE, FALSE, sizeof(LatchKeypoint), count);
+  g_array_append_vals(copy, keypoints, count);
+  g_clear_pointer(&meta->keypoints, g_array_unref);
+  meta->keypoints = copy;
 }

@@ -8,7 +8,7 @@ enum {
   CORNER_COUNT = 4
 };
 
-struct _GstLatchResults {
+struct GstLatchResults {
   LatchFeatures *features;
   LatchMatches *matches;
   LatchGeometry *geometry;

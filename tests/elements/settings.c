@@ -95,6 +95,17 @@ TEST(an_unreadable_file_is_one_error_that_names_it) {
   }
 }
 
+TEST(an_image_that_is_cut_short_is_an_error) {
+  static const char *const encoders[] = {"pngenc", "jpegenc"};
+  for (int i = 0; i < COUNT_OF(encoders); i++) {
+    g_autoptr(GBytes) file = encode(scene_source("1", 0, WIDTH, HEIGHT), encoders[i]);
+    const char *half =
+        check_temporary_file(g_bytes_get_data(file, NULL), g_bytes_get_size(file) / 2);
+    g_autoptr(Run) run = describe_with(text("mask-location=%s", half));
+    CHECK_ONE_ERROR(run, half);
+  }
+}
+
 TEST(an_image_past_the_limit_is_refused_by_its_header) {
   g_autofree char *png = NULL;
   gsize size = 0;

@@ -60,8 +60,7 @@ static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, G
 }
 
 static gboolean set_caps(GstBaseTransform *base, GstCaps *input, GstCaps *output) {
-  gst_latch_output_configure(output_of(base), gst_latch_transform_get_worker(base), output);
-  return TRUE; /* or "not negotiated" would follow the worker's own error */
+  return gst_latch_output_configure(output_of(base), gst_latch_transform_get_worker(base), output);
 }
 
 static gboolean propose_allocation(GstBaseTransform *base, GstQuery *decided, GstQuery *query) {

@@ -49,14 +49,14 @@ static void unpack(const GstVideoInfo *info, guint8 *data, const GstLatchLayout 
   gboolean deep = gst_video_format_get_info(format->unpack_format)->bits > 8;
   int first = GST_VIDEO_INFO_IS_RGB(info) ? 0 : 1;
   int step = GST_VIDEO_INFO_IS_RGB(info) ? 1 : UNPACKED_CHANNELS;
-  g_autofree guint16 *row =
-      g_new(guint16, (gsize)(info->width + UNPACKED_SPARE) * UNPACKED_CHANNELS);
+  guint16 *row = g_new(guint16, (gsize)(info->width + UNPACKED_SPARE) * UNPACKED_CHANNELS);
   for (int y = 0; y < info->height; y++) {
     format->unpack_func(format, GST_VIDEO_PACK_FLAG_NONE, row, planes, layout->stride, 0, y,
                         info->width);
     for (int i = first; i < info->width * UNPACKED_CHANNELS; i += step)
       *pixels++ = deep ? row[i] >> 8 : ((guint8 *)row)[i];
   }
+  g_free(row);
 }
 
 /* The rare formats that liblatch does not know are unpacked on the host. */
@@ -71,7 +71,7 @@ static gboolean extract_on_host(GstLatchFrame *frame) {
     return GST_LATCH_FAIL(worker, RESOURCE, READ, "a frame's memory cannot be mapped for reading");
   gboolean rgb = GST_VIDEO_INFO_IS_RGB(info);
   gsize pitch = (gsize)info->width * (rgb ? UNPACKED_CHANNELS : 1);
-  g_autofree guint8 *pixels = g_malloc(pitch * info->height);
+  guint8 *pixels = g_malloc(pitch * info->height);
   unpack(info, map.data, &layout, pixels);
   gst_buffer_unmap(frame->buffer, &map);
 
@@ -82,6 +82,7 @@ static gboolean extract_on_host(GstLatchFrame *frame) {
                     worker, latch_matrix_upload(worker->stream, pixels, pitch, image.planes[0])) &&
                 extract(frame, &image);
   latch_image_release(&image);
+  g_free(pixels);
   return ok;
 }
 

@@ -86,7 +86,7 @@ static GstObject *wrap_context(LatchDevice *device) {
   if (!latch_device_context(device) || !nvcodec_has_elements() || !get_library())
     return NULL;
 
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   if (!wrappers)
     wrappers = g_hash_table_new(NULL, NULL);
   GstObject *wrapper = g_hash_table_lookup(wrappers, device);

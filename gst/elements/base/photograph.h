@@ -12,7 +12,7 @@ typedef struct {
   guint8 *alpha; /* NULL if the file has none */
 } GstLatchPhotograph;
 
-/* Reads a PNG or JPEG file, or whatever else gdk-pixbuf knows. On failure the worker posts an error
+/* Reads a PNG or JPEG file. On failure the worker posts an error
  * that names the file and its `role`, such as "mask". */
 GstLatchPhotograph *gst_latch_photograph_load(GstLatchWorker *worker, const char *role,
                                               const char *path);

@@ -43,6 +43,8 @@ static gboolean stop(GstBaseTransform *base) {
   return TRUE;
 }
 
+/* Caps that have made the worker fail are neither passed on nor refused: either would add more
+ * errors to its own. */
 static gboolean take_caps(GstBaseTransform *base, GstEvent *event) {
   GstLatchTransformPrivate *self = private_of(base);
   GstCaps *caps = NULL;
@@ -50,22 +52,19 @@ static gboolean take_caps(GstBaseTransform *base, GstEvent *event) {
   gst_event_parse_caps(event, &caps);
   if (!gst_latch_worker_parse_caps(&self->worker, caps, &self->info)) {
     gst_video_info_init(&self->info);
-    return FALSE;
+    gst_event_unref(event);
+    return TRUE;
   }
   if (self->info.width != before.width || self->info.height != before.height)
     reset(base);
-  return TRUE;
+  return PARENT->sink_event(base, event) || self->worker.failed;
 }
 
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event) {
   GstLatchTransformPrivate *self = private_of(base);
   switch (GST_EVENT_TYPE(event)) {
   case GST_EVENT_CAPS:
-    if (take_caps(base, event))
-      break;
-    /* The reason is on the bus. Refusing the caps or passing them on would add more errors. */
-    gst_event_unref(event);
-    return TRUE;
+    return take_caps(base, event);
   case GST_EVENT_STREAM_START:
     if (gst_event_get_seqnum(event) != self->stream_start)
       reset(base);

@@ -20,7 +20,7 @@ G_BEGIN_DECLS
  * Coordinates belong to a frame of gst_latch_results_get_width() by gst_latch_results_get_height()
  * pixels, even if the video was scaled after it was described.
  */
-typedef struct _GstLatchResults GstLatchResults;
+typedef struct GstLatchResults GstLatchResults;
 
 #define GST_TYPE_LATCH_RESULTS (gst_latch_results_get_type())
 LATCH_API GType gst_latch_results_get_type(void);
