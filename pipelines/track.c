@@ -6,6 +6,7 @@
 #include <gst/app/gstappsink.h>
 #include <gst/latch/latch.h>
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,7 +39,6 @@ static void print_frame(GstLatchResults *results) {
   if (motion)
     printf(", shift %+.1f %+.1f", motion[2], motion[5]);
   printf("\n");
-  (void)fflush(stdout);
 }
 
 static gchar *to_uri(const char *input) {
@@ -49,42 +49,60 @@ static gchar *to_uri(const char *input) {
   return gst_filename_to_uri(input, NULL);
 }
 
-/* Empties the bus, and returns the first error on it. The error for a missing decoder does not say
- * which it is, but a message before it does. */
-static gchar *pop_error(GstBus *bus, gchar **missing) {
-  for (;;) {
-    g_autoptr(GstMessage) message =
-        gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR | GST_MESSAGE_ELEMENT);
-    if (!message)
-      return NULL;
-    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
-      g_autoptr(GError) error = NULL;
+/* What the bus has said. */
+typedef struct {
+  gchar *failure;
+  gchar *warning; /* not printed yet */
+  gchar *missing; /* the error for a missing plugin does not name it, but a message before does */
+} News;
+
+static gchar *explain(const GError *error, const char *missing) {
+  if (!g_error_matches(error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN))
+    return g_strdelimit(g_strdup(error->message), "\n", ' ');
+  return missing ? g_strdup_printf("install the GStreamer plugin with the %s", missing)
+                 : g_strdup("there is no video in it");
+}
+
+static void read_bus(GstBus *bus, News *news) {
+  for (GstMessage *message; (message = gst_bus_pop(bus)); gst_message_unref(message)) {
+    g_autoptr(GError) error = NULL;
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR && !news->failure) {
       gst_message_parse_error(message, &error, NULL);
-      return *missing && error->domain == GST_CORE_ERROR
-                 ? g_strdup_printf("install the GStreamer plugin with the %s", *missing)
-                 : g_strdelimit(g_strdup(error->message), "\n", ' ');
+      news->failure = explain(error, news->missing);
+    } else if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_WARNING && !news->warning) {
+      gst_message_parse_warning(message, &error, NULL);
+      news->warning = g_strdup(error->message);
+    } else if (gst_message_has_name(message, "missing-plugin") && !news->missing) {
+      const GstStructure *plugin = gst_message_get_structure(message);
+      news->missing = g_strdup(gst_structure_get_string(plugin, "name"));
     }
-    if (!*missing && gst_message_has_name(message, "missing-plugin"))
-      *missing = g_strdup(gst_structure_get_string(gst_message_get_structure(message), "name"));
   }
 }
 
 /* Plays to the end or to Ctrl-C. Returns what went wrong, or NULL. */
 static gchar *play(GstElement *pipeline, GstAppSink *sink) {
   g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
-  g_autofree gchar *missing = NULL;
-  gchar *failure = NULL;
+  News news = {NULL};
   gboolean ended = FALSE;
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
-  while (!ended && !failure && !interrupted) {
+  while (!ended && !news.failure && !interrupted) {
     g_autoptr(GstSample) sample = gst_app_sink_try_pull_sample(sink, POLL_INTERVAL);
-    if (sample)
-      print_frame(gst_latch_buffer_get_results(gst_sample_get_buffer(sample)));
     ended = gst_app_sink_is_eos(sink);
-    failure = pop_error(bus, &missing);
+    read_bus(bus, &news);
+    if (!sample)
+      continue;
+    /* A warning waits for a frame, so that a failure to start is the only message. */
+    if (news.warning)
+      g_printerr("track: %s\n", news.warning);
+    g_clear_pointer(&news.warning, g_free);
+    print_frame(gst_latch_buffer_get_results(gst_sample_get_buffer(sample)));
+    if (fflush(stdout) != 0 && !news.failure)
+      news.failure = g_strdup_printf("its results cannot be written: %s", g_strerror(errno));
   }
   gst_element_set_state(pipeline, GST_STATE_NULL);
-  return failure;
+  g_free(news.warning);
+  g_free(news.missing);
+  return news.failure;
 }
 
 int main(int argc, char **argv) {

@@ -7,6 +7,7 @@ Usage: track.py FILE|URI|/dev/videoN
 import signal
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import gi
 import numpy as np
@@ -47,20 +48,29 @@ def to_uri(name: str) -> str:
     return str(Gst.filename_to_uri(name))
 
 
-def read_error(bus: Gst.Bus, missing: list[str]) -> str | None:
-    """Empty the bus, and return the first error on it.
+@dataclass
+class News:
+    """What the bus has said."""
 
-    The error for a missing decoder does not say which it is, but a message before it does.
-    """
-    while message := bus.pop_filtered(Gst.MessageType.ERROR | Gst.MessageType.ELEMENT):
-        if message.type == Gst.MessageType.ERROR:
-            error, _debug = message.parse_error()
-            if missing and error.domain == GLib.quark_to_string(Gst.CoreError.quark()):
-                return f"install the GStreamer plugin with the {missing[0]}"
+    failure: str = ""
+    warning: str = ""  # not printed yet
+    missing: str = ""  # the error for a missing plugin does not name it, but a message before does
+
+    def read(self, bus: Gst.Bus) -> None:
+        while message := bus.pop():
+            if message.type == Gst.MessageType.ERROR:
+                self.failure = self.failure or self.explain(message.parse_error().gerror)
+            elif message.type == Gst.MessageType.WARNING:
+                self.warning = self.warning or message.parse_warning().gerror.message
+            elif message.has_name("missing-plugin"):
+                self.missing = self.missing or message.get_structure().get_string("name")
+
+    def explain(self, error: GLib.Error) -> str:
+        if not error.matches(Gst.CoreError.quark(), Gst.CoreError.MISSING_PLUGIN):
             return str(error.message).replace("\n", " ")
-        if message.has_name("missing-plugin"):
-            missing.append(message.get_structure().get_string("name"))
-    return None
+        if self.missing:
+            return f"install the GStreamer plugin with the {self.missing}"
+        return "there is no video in it"
 
 
 def play(name: str, elements: str) -> Iterator[GstLatch.Results]:
@@ -72,18 +82,25 @@ def play(name: str, elements: str) -> Iterator[GstLatch.Results]:
         sys.exit(f"{sys.argv[0]}: {error.message}: is its plugin installed, or in GST_PLUGIN_PATH?")
     pipeline.get_by_name("source").props.uri = to_uri(name)
     sink = pipeline.get_by_name("sink")
-    missing: list[str] = []
+    news = News()
     ended = False
     try:
         pipeline.set_state(Gst.State.PLAYING)
-        while not ended:
-            if sample := sink.emit("try-pull-sample", POLL_INTERVAL):
-                yield GstLatch.buffer_get_results(sample.get_buffer())
+        while not ended and not news.failure:
+            sample = sink.emit("try-pull-sample", POLL_INTERVAL)
             ended = sink.props.eos
-            if failure := read_error(pipeline.get_bus(), missing):
-                sys.exit(f"{sys.argv[0]}: {name}: {failure}")
+            news.read(pipeline.get_bus())
+            if not sample:
+                continue
+            # A warning waits for a frame, so that a failure to start is the only message.
+            if news.warning:
+                print(f"{sys.argv[0]}: {news.warning}", file=sys.stderr)
+                news.warning = ""
+            yield GstLatch.buffer_get_results(sample.get_buffer())
     finally:
         pipeline.set_state(Gst.State.NULL)
+    if news.failure:
+        sys.exit(f"{sys.argv[0]}: {name}: {news.failure}")
 
 
 def read_command_line() -> str:
