@@ -130,6 +130,14 @@ static gboolean has_not_failed(gpointer name, gpointer camera, gpointer unused) 
   return ((Camera *)camera)->retry_ms == 0;
 }
 
+/* After a fault, only a new process can use that GPU again. */
+static gboolean is_lost(const Device *device) {
+  LatchStream *stream = NULL;
+  LatchStatus status = latch_stream_new(gst_latch_context_peek_device(device->context), &stream);
+  latch_stream_free(stream);
+  return status == LATCH_ERROR_DEVICE_LOST;
+}
+
 static gboolean start(gpointer data);
 
 /* Says why once for each outage, and waits twice as long after each attempt that fails. */
@@ -148,7 +156,9 @@ static void retry(Camera *camera, const char *reason) {
   camera->timer = g_timeout_add(camera->retry_ms, start, camera);
 
   /* If nothing has ever worked, the fault is likelier to be ours than the cameras'. */
-  if (!g_atomic_int_get(&wrote_a_line) && !g_hash_table_find(cameras, has_not_failed, NULL))
+  gboolean hopeless =
+      !g_atomic_int_get(&wrote_a_line) && !g_hash_table_find(cameras, has_not_failed, NULL);
+  if (hopeless || is_lost(camera->device))
     give_up();
 }
 

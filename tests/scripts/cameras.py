@@ -190,12 +190,21 @@ def a_silent_camera_and_a_late_one_are_called_again(installed):
         application.wait_for_frames("late")
 
 
-def cameras_are_spread_over_the_gpus(installed):
+def with_two_gpus(installed):
     standin = BUILD / "tests/standin"
     if not (standin / "libcuda.so.1").exists():
         raise Skip("this is a build without CUDA")
-    uri = Camera(rate=2).uri
-    two_gpus = {"LATCH_DEVICE": "", "LD_LIBRARY_PATH": f"{standin}:{installed.libdir}"}
+    return {"LATCH_DEVICE": "", "LD_LIBRARY_PATH": f"{standin}:{installed.libdir}"}
+
+
+def a_lost_gpu_ends_the_process(installed):
+    fault = with_two_gpus(installed) | {"STANDIN_FAULT_KERNEL": "100"}
+    status, output, errors = installed.run("./cameras", f"door={Camera().uri}", **fault)
+    assert status == 1 and output and len(errors) == 1, (status, len(output), errors)
+
+
+def cameras_are_spread_over_the_gpus(installed):
+    two_gpus, uri = with_two_gpus(installed), Camera(rate=2).uri
     with playing(installed, f"a={uri}", f"b={uri}", f"c={uri}", **two_gpus) as application:
         application.tell("remove b", f"add d={uri}", "stats")
         for name, gpu in ("a", 0), ("c", 0), ("d", 1):
@@ -236,5 +245,6 @@ run_cases(
     a_start_that_cannot_work_gets_one_line,
     ctrl_c_ends_the_other_examples_quietly,
     cameras_are_spread_over_the_gpus,
+    a_lost_gpu_ends_the_process,
     set_up=lambda installed: installed.compile("cameras"),
 )
