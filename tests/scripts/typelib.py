@@ -1,0 +1,156 @@
+#!/usr/bin/python3
+"""Read results through the typelib, and compare them with what latchjsonenc writes."""
+
+import base64
+import json
+import os
+import sys
+
+import cv2
+import numpy as np
+from installation import BUILD, Report
+
+if not (BUILD / "bindings/GstLatch-1.0.typelib").exists():
+    print("1..0 # SKIP this is a build without GStreamer or without introspection")
+    sys.exit()
+os.environ["GI_TYPELIB_PATH"] = str(BUILD / "bindings")
+
+import gi
+
+gi.require_version("Gst", "1.0")
+gi.require_version("GstLatch", "1.0")
+from gi.repository import GLib, Gst, GstLatch
+
+WIDTH, HEIGHT = 320, 240
+CAMERA = "camera_matrix: [300, 0, 160, 0, 300, 120, 0, 0, 1]\ndist_coeffs: [0, 0, 0, 0]\n"
+NOISE = np.random.default_rng(1).integers(0, 256, (HEIGHT // 4, WIDTH // 4), np.uint8)
+SCENE = cv2.resize(NOISE, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+BLACK = np.zeros_like(SCENE)
+
+
+def buffer_of(picture):
+    return Gst.Buffer.new_wrapped(picture.tobytes())
+
+
+def play(elements, buffers, context=None):
+    """Each frame's results and its JSON. The pipeline is gone when they are read."""
+    pipeline = Gst.parse_launch(
+        f"appsrc name=source caps=video/x-raw,format=GRAY8,width={WIDTH},height={HEIGHT} "
+        f"! {elements} ! tee name=tee ! appsink name=video sync=false async=false "
+        "tee. ! latchjsonenc descriptors=true ! appsink name=text sync=false async=false"
+    )
+    if context:
+        pipeline.set_context(context)
+    pipeline.set_state(Gst.State.PLAYING)
+    frames = []
+    for buffer in buffers:
+        pipeline.get_by_name("source").emit("push-buffer", buffer)
+        video, text = (
+            pipeline.get_by_name(sink).emit("try-pull-sample", 60 * Gst.SECOND).get_buffer()
+            for sink in ("video", "text")
+        )
+        line = json.loads(text.extract_dup(0, text.get_size()))
+        frames.append((GstLatch.buffer_get_results(video), line))
+    pipeline.set_state(Gst.State.NULL)
+    return frames
+
+
+def keypoints_of(results):
+    return np.frombuffer(results.get_keypoints(), GstLatch.KEYPOINT_DTYPE)
+
+
+def every_array_is_what_json_says():
+    elements = "latchdescribe label=door ! cudamatch ! latchgeometry ! videoscale"
+    pictures = SCENE, np.roll(SCENE, 5, axis=1)
+    (first, _), (results, line) = play(
+        f"{elements} ! video/x-raw,width=160,height=120", map(buffer_of, pictures)
+    )
+    tracks = np.frombuffer(results.get_tracks(), GstLatch.TRACK_DTYPE)
+    descriptors = np.frombuffer(results.get_descriptors(), GstLatch.DESCRIPTOR_DTYPE)
+    corners = np.reshape(results.get_corners(), (4, 2))
+    return (
+        len(line["inliers"]) > 100
+        and (results.get_frame(), results.get_label(), results.get_width()) == (1, "door", 160)
+        and np.allclose(keypoints_of(results)[:, :5], line["keypoints"], rtol=1e-3, atol=0.06)
+        and np.frombuffer(results.get_matches(), GstLatch.MATCH_DTYPE).tolist() == line["matches"]
+        and np.frombuffer(results.get_inliers(), GstLatch.INLIER_DTYPE).tolist() == line["inliers"]
+        and tracks.T.tolist() == [line["tracks"], line["ages"]]
+        and descriptors.shape == (len(tracks), 64)
+        and descriptors.tobytes() == base64.b64decode(line["descriptors"])
+        and np.allclose(results.get_homography(), line["homography"])
+        and np.allclose(corners, [(2, -0.5), (162, -0.5), (162, 119.5), (2, 119.5)], atol=0.5)
+        and results.get_other().get_keypoints() == first.get_keypoints()
+    )
+
+
+def a_pose_is_what_json_says():
+    with open(os.memfd_create("camera"), "w") as file:
+        file.write(CAMERA)
+        file.flush()
+        geometry = f"latchgeometry model=pose calibration-location=/dev/fd/{file.fileno()}"
+        turned = cv2.warpAffine(SCENE, cv2.getRotationMatrix2D((160, 120), 3, 1), (WIDTH, HEIGHT))
+        frames = play(f"latchdescribe ! cudamatch ! {geometry}", map(buffer_of, (SCENE, turned)))
+    results, line = frames[1]
+    return np.allclose(results.get_pose(), line["pose"]["R"] + line["pose"]["t"], atol=1e-6)
+
+
+def what_is_absent_is_empty():
+    ((results, _),) = play("latchdescribe", [buffer_of(BLACK)])
+    arrays = "descriptors", "matches", "tracks", "inliers", "homography", "corners", "pose"
+    return (
+        keypoints_of(results).shape == (0, 6)
+        and all(len(getattr(results, f"get_{name}")()) == 0 for name in arrays)
+        and results.get_other() is None
+        and not results.is_found()
+        and GstLatch.buffer_get_results(buffer_of(BLACK)) is None
+    )
+
+
+def supplied_keypoints_are_described_in_order():
+    supplied = np.zeros(3, GstLatch.KEYPOINT_DTYPE)
+    supplied[:, :2] = (200, 100), (np.nan, 0), (100, 150)
+    buffer = buffer_of(SCENE)
+    GstLatch.buffer_set_keypoints(buffer, supplied.tobytes())
+    ((results, _),) = play("latchdescribe", [buffer])
+    keypoints = keypoints_of(results)
+    flags = keypoints[:, 5].view(np.uint32)
+    return flags.tolist() == [0, 1, 0] and np.array_equal(keypoints[::2, :2], supplied[::2, :2])
+
+
+def fails_with(words, function, *arguments):
+    try:
+        function(*arguments)
+    except GLib.Error as error:
+        return words in error.message
+    return False
+
+
+def keypoints_of_another_shape_are_refused():
+    points = np.zeros((4, 2), np.float32).tobytes()
+    return fails_with("six", GstLatch.buffer_set_keypoints, buffer_of(SCENE), points)
+
+
+def a_pipeline_takes_the_device_it_is_given():
+    os.environ["LATCH_DEVICE"] = "abacus"  # would be an error, if it were asked
+    ((results, _),) = play("latchdescribe", [buffer_of(SCENE)], GstLatch.context_open("cpu"))
+    os.environ["LATCH_DEVICE"] = "cpu"
+    return len(keypoints_of(results)) > 0 and fails_with("abacus", GstLatch.context_open, "abacus")
+
+
+def main():
+    os.environ["LATCH_DEVICE"] = "cpu"
+    Gst.init(None)
+    report = Report()
+    for case in (
+        every_array_is_what_json_says,
+        a_pose_is_what_json_says,
+        what_is_absent_is_empty,
+        supplied_keypoints_are_described_in_order,
+        keypoints_of_another_shape_are_refused,
+        a_pipeline_takes_the_device_it_is_given,
+    ):
+        report.check(case(), case.__name__)
+    report.finish()
+
+
+main()
