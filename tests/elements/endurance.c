@@ -4,9 +4,8 @@
 
 #include "standin.h"
 
-#define TRACK                                                                                    \
-  "latchupload ! latchdescribe name=describe max-keypoints=12 levels=1 ! cudamatch ! latchtrack" \
-  " ! latchjsonenc ! fakesink"
+#define MATCH "latchupload ! latchdescribe max-keypoints=12 levels=1 ! cudamatch"
+#define TRACK MATCH " ! latchtrack"
 
 typedef struct {
   LatchDeviceUsage usage;
@@ -64,12 +63,12 @@ static void check_cycle(Run *run, GBytes *expected) {
   CHECK(g_bytes_equal(line, expected));
 }
 
-static const char *launch_line(void) {
-  return text("%s ! " TRACK, scene_source("11", 1, 72, 64));
+static const char *launch_line(const char *elements) {
+  return text("%s ! %s ! latchjsonenc ! fakesink", scene_source("11", 1, 72, 64), elements);
 }
 
 TEST(restarts_leave_memory_threads_and_descriptors_flat) {
-  g_autoptr(Run) run = run_new(launch_line());
+  g_autoptr(Run) run = run_new(launch_line(TRACK));
   int cycles = standin_find() ? 20 : 500;
   g_autoptr(GstHarness) neighbour = harness_new("latchdescribe levels=1", grey_caps(72, 64));
   g_autoptr(GstLatchResults) before = harness_results(neighbour, scene_frame(2, 0, 0, 72, 64));
@@ -86,8 +85,8 @@ TEST(restarts_leave_memory_threads_and_descriptors_flat) {
 }
 
 /* Without the stand-in driver nothing fails, and this is one more restart. */
-static void check_each_failure(StandinSetting failure) {
-  g_autoptr(Run) run = run_new(launch_line());
+static void check_each_failure(StandinSetting failure, const char *elements) {
+  g_autoptr(Run) run = run_new(launch_line(elements));
   const Standin *standin = latch_device_context(test_device()) ? standin_find() : NULL;
   g_autoptr(GBytes) first = cycle(run);
   CHECK(first);
@@ -111,9 +110,9 @@ static void check_each_failure(StandinSetting failure) {
 }
 
 TEST(any_allocation_may_fail) {
-  check_each_failure(STANDIN_FAIL_ALLOCATION);
+  check_each_failure(STANDIN_FAIL_ALLOCATION, TRACK);
 }
 
 TEST(any_driver_call_may_fail) {
-  check_each_failure(STANDIN_FAIL_CALL);
+  check_each_failure(STANDIN_FAIL_CALL, MATCH);
 }

@@ -1,4 +1,5 @@
 /* State changes, seeks, caps and properties, all at the worst moment. */
+#include "devices.h"
 #include "pipelines.h"
 
 #define DESCRIBE "latchdescribe name=describe max-keypoints=12 levels=1"
@@ -156,10 +157,14 @@ TEST(caps_may_change_on_every_frame) {
 }
 
 static bool set_to_extreme(GObject *element, GParamSpec *spec, bool high) {
+  /* The stand-in driver takes seconds over each frame of the largest budget. */
+  int affordable = latch_device_context(test_device()) && !on_real_gpu() ? 1000 : G_MAXINT;
   /* A number without bounds is one that the element checks itself, and refuses. */
   if (G_IS_PARAM_SPEC_INT(spec) && G_PARAM_SPEC_INT(spec)->minimum > G_MININT)
     g_object_set(element, spec->name,
-                 high ? G_PARAM_SPEC_INT(spec)->maximum : G_PARAM_SPEC_INT(spec)->minimum, NULL);
+                 high ? MIN(G_PARAM_SPEC_INT(spec)->maximum, affordable)
+                      : G_PARAM_SPEC_INT(spec)->minimum,
+                 NULL);
   else if (G_IS_PARAM_SPEC_FLOAT(spec))
     g_object_set(element, spec->name,
                  high ? G_PARAM_SPEC_FLOAT(spec)->maximum : G_PARAM_SPEC_FLOAT(spec)->minimum,
