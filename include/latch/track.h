@@ -26,7 +26,7 @@ typedef struct {
 } LatchTrackerSettings;
 
 #define LATCH_TRACKER_SETTINGS_INIT \
-  { sizeof(LatchTrackerSettings), 30, 4, 0.85f }
+  { sizeof(LatchTrackerSettings), 30, 3, 0.85f }
 
 /* `settings` may be NULL. New settings apply from the next frame, and keep the tracks. */
 LATCH_API LatchStatus latch_tracker_new(const LatchTrackerSettings *settings,

@@ -16,6 +16,10 @@ enum {
 
 #define CORE_ALLOWANCE 0.15f /* by which the middle of a patch may correlate less than it must */
 #define USUAL_LOSS 0.02f     /* of correlation in a frame; after more, other guesses are tried */
+#define MAX_BEND_TIMES_LOSS \
+  0.02f                  /* the bend is the pixels by which a change of shape moves a sample */
+#define MAX_DOUBT 1.5f   /* pixels; see patch_doubt() */
+#define HABIT_RATE 0.15f /* at which the usual correlation follows the latest */
 /* The shares of the usual room below a perfect correlation that are left to a track that comes
  * back, and to a guess that no other hint seconds. */
 #define RETURN_ROOM 0.7f
@@ -70,6 +74,20 @@ LATCH_INLINE bool track_may_lie(const TrackJob *job, float x, float y) {
          mask_allows(&job->mask, (int)ceilf(x), (int)ceilf(y), 0);
 }
 
+/* An affine warp can bend almost any corner towards another, or away from something that moves in
+ * front. Such a fit changes shape and loses correlation at once, which real motion seldom does. */
+LATCH_INLINE bool fit_is_believable(const TrackJob *job, const TrackSlot *slot, Attempt attempt,
+                                    Pose start, Fit fit) {
+  float needed = 1 - (1 - job->min_correlation) * attempt.room;
+  Pose change = pose_undo(fit.pose, start);
+  change.x = change.y = 0;
+  float bend = sqrtf(change_size(change)), loss = slot->state.correlation - fit.correlation;
+  return fit.correlation >= needed && fit.core_correlation >= needed - CORE_ALLOWANCE &&
+         bend * loss <= MAX_BEND_TIMES_LOSS &&
+         patch_doubt(&slot->patch, slot->state.usual_correlation, fit.correlation) <=
+             MAX_DOUBT * MAX_DOUBT;
+}
+
 /* The best fit that is good enough; its correlation is 0 if there is none. */
 LATCH_TEAMWORK Fit find_track(const TrackJob *job, const TrackSlot *slot) {
   const TrackState *track = &slot->state;
@@ -88,11 +106,10 @@ LATCH_TEAMWORK Fit find_track(const TrackJob *job, const TrackSlot *slot) {
     if (!is_inside(&job->now, move.x, move.y, PATCH_RADIUS - ALIGN_REACH) ||
         pose_is_near(move, tried, 1))
       continue;
-    Fit fit = patch_align(&job->now, &slot->patch, pose_moved(track->pose, move));
+    Pose start = pose_moved(track->pose, move);
+    Fit fit = patch_align(&job->now, &slot->patch, start);
     tried = fit.pose;
-    float needed = 1 - (1 - job->min_correlation) * attempt.room;
-    if (fit.correlation < needed || fit.core_correlation < needed - CORE_ALLOWANCE ||
-        fit.correlation <= best.correlation)
+    if (fit.correlation <= best.correlation || !fit_is_believable(job, slot, attempt, start, fit))
       continue;
     best = fit;
     if (fit.correlation >= track->correlation - USUAL_LOSS)
@@ -126,6 +143,7 @@ LATCH_TEAMWORK uint32_t follow_slot(const TrackJob *job, int index, Candidate *c
   track->frames_missed = 0;
   track->pose = fit.pose;
   track->correlation = fit.correlation;
+  track->usual_correlation += (fit.correlation - track->usual_correlation) * HABIT_RATE;
   candidate->x = fit.pose.x;
   candidate->y = fit.pose.y;
   int64_t age = job->push - track->birth_push;

@@ -63,7 +63,8 @@ typedef struct {
   int64_t id, birth_push;
   LatchKeypoint birth;
   Pose pose;
-  float velocity_x, velocity_y, correlation;
+  float velocity_x, velocity_y;
+  float correlation, usual_correlation; /* the latest, and a running mean */
 } TrackState;
 
 /* A track keeps its slot for life. There are enough for a budget of living and one of lost. */

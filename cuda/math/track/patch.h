@@ -6,15 +6,17 @@
 
 enum {
   MAX_SLOPE = 127,
-  ALIGN_STEPS = 6,
-  CORE_SIDE = 8, /* the middle of a patch, which must fit by itself too */
+  ALIGN_STEPS = 5,
+  NOISE_VARIANCE = 64, /* of a smoothed pixel, that a fit may leave without raising doubt */
+  CORE_SIDE = 8,       /* the middle of a patch, which must fit by itself too */
 };
 
 /* What a patch says little about, such as the turn of a round spot, changes slowly. */
-#define STRETCH_DAMPING 0.05f
-#define ALIGN_SETTLED 0.05f /* a step that moves the patch less than this many pixels is the last \
-                             */
-#define ALIGN_REACH 3.0f    /* pixels from the start, past which a fit has found something else */
+#define STRETCH_DAMPING 0.15f
+#define ALIGN_SETTLED                                                                          \
+  0.1f                   /* a step that moves the patch less than this many pixels is the last \
+                          */
+#define ALIGN_REACH 3.0f /* pixels from the start, past which a fit has found something else */
 #define HOPELESS_CORRELATION 0.6f /* after the first step */
 #define MAX_ZOOM 2.0f
 
@@ -173,6 +175,15 @@ LATCH_TEAMWORK float patch_core_correlation(const Patch *patch, const PatchShare
          sqrtf(centred_product(window_dot(old, old, PATCH_SIDE), sum_old, sum_old, count) *
                    centred_product(window_dot(now, now, PATCH_SIDE), sum_now, sum_now, count) +
                1);
+}
+
+/* The square of how far what a fit leaves unexplained could have pushed it. A strong edge keeps the
+ * correlation high while the weak texture that fixes the place along it is covered. */
+LATCH_INLINE float patch_doubt(const Patch *patch, float usual, float correlation) {
+  float unexplained = patch->variation * (usual * usual - correlation * correlation) -
+                      NOISE_VARIANCE * PATCH_SAMPLES;
+  float shift = 2 / patch->slope_unit;
+  return unexplained * (patch->solver[0][0] + patch->solver[1][1]) * shift * shift;
 }
 
 /* `pose`, after undoing `change`. */

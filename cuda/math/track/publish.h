@@ -77,9 +77,17 @@ LATCH_TEAMWORK void track_start(const TrackJob *job, int birth) {
   int index = job->scratch.chosen[place] - job->slot_count;
   LatchKeypoint keypoint = job->keypoints.keypoints[index];
   TrackSlot *slot = &job->slots[job->scratch.free_slots[birth]];
-  TrackState state = {
-      true, 0, place, job->first_id + birth, job->push, keypoint, pose_at(keypoint.x, keypoint.y),
-      0,    0, 1};
+  TrackState state = {true,
+                      0,
+                      place,
+                      job->first_id + birth,
+                      job->push,
+                      keypoint,
+                      pose_at(keypoint.x, keypoint.y),
+                      0,
+                      0,
+                      1,
+                      1};
   if (team_member() == 0) {
     slot->state = state;
     slot->descriptor = ((const Descriptor *)job->keypoints.descriptors)[index];
