@@ -3,14 +3,14 @@
 #include "submit.h"
 
 enum {
-  BLOCKS_PER_MULTIPROCESSOR = 4,
+
   MIN_PART = 512, /* candidates; a smaller part costs more to merge than it saves */
   MAX_PARTS = 128,
 };
 
 /* A GPU gets as many parts as fill it. */
 static int gpu_part_count(const LatchDevice *device, int row_blocks, int candidates) {
-  int parts = BLOCKS_PER_MULTIPROCESSOR * device->info.multiprocessors / max_int(row_blocks, 1);
+  int parts = SEARCH_RESIDENT_BLOCKS * device->info.multiprocessors / max_int(row_blocks, 1);
   parts = min_int(min_int(parts, MAX_PARTS), candidates / MIN_PART);
   return max_int(parts, divide_up(max_int(candidates, 1), 1 << SEARCH_PART_INDEX_BITS));
 }

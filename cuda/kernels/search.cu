@@ -12,6 +12,8 @@
 #include "search_job.h"
 
 constexpr int THREADS = SEARCH_BLOCK_ROWS;
+/* As a bound on the block, it leaves registers for all those that a multiprocessor is given. */
+constexpr int RESIDENT_THREADS = SEARCH_RESIDENT_BLOCKS * THREADS;
 constexpr int TILE = 256;
 constexpr int QUARTERS = LATCH_DESCRIPTOR_BYTES / sizeof(uint4);
 constexpr int MMA_ROWS = 16, MMA_COLUMNS = 8;
@@ -249,10 +251,10 @@ template <bool IS_GATED> LATCH_DEVICE void search_with_tensor_cores(const Search
   store_result(work, first_row + quarter * MMA_ROWS / 2, own_bits, own);
 }
 
-LATCH_KERNEL(search_by_mma, SearchJob, THREADS) {
+LATCH_KERNEL(search_by_mma, SearchJob, RESIDENT_THREADS) {
   search_with_tensor_cores<false>(job);
 }
 
-LATCH_KERNEL(search_nearby_by_mma, SearchJob, THREADS) {
+LATCH_KERNEL(search_nearby_by_mma, SearchJob, RESIDENT_THREADS) {
   search_with_tensor_cores<true>(job);
 }

@@ -5,7 +5,7 @@
 
 enum {
   MATCH_BLOCK =
-      256 /* the keypoints that a kernel's block handles, and that `block_counts` counts */
+      128 /* the keypoints that a kernel's block handles, and that `block_counts` counts */
 };
 
 /* A kernel that makes matches also writes the mirrors, as with features. */

@@ -11,10 +11,13 @@ typedef struct {
 LATCH_INLINE MatchVerdict match_in(const SearchJob *search, SearchFilter filter, int index) {
   MatchVerdict verdict = {{index, -1, 0}, false};
   Neighbours found = neighbours_of(search->forward, index);
+  if (found.best.index < 0)
+    return verdict;
+  int partners_nearest = neighbours_of(search->backward, found.best.index).best.index;
   if (search_accepts(filter, found, search->there.keypoints)) {
     verdict.match.there = found.best.index;
     verdict.match.distance = found.best.distance;
-    verdict.is_mutual = neighbours_of(search->backward, found.best.index).best.index == index;
+    verdict.is_mutual = partners_nearest == index;
   }
   return verdict;
 }

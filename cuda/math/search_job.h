@@ -5,8 +5,10 @@
 
 enum {
   SEARCH_BITS = 8 * LATCH_DESCRIPTOR_BYTES,
-  SEARCH_FAR = 1023,           /* the distance to a neighbour that does not exist */
-  SEARCH_BLOCK_ROWS = 256,     /* the descriptors that one block of a kernel searches for */
+  SEARCH_FAR = 1023,          /* the distance to a neighbour that does not exist */
+  SEARCH_BLOCK_ROWS = 256,    /* the descriptors that one block of a kernel searches for */
+  SEARCH_RESIDENT_BLOCKS = 4, /* that each multiprocessor is given */
+  PARTS_AT_ONCE = 8,
   SEARCH_PART_INDEX_BITS = 20, /* a kernel's part has at most 2^20 candidates */
 };
 
@@ -53,10 +55,20 @@ LATCH_INLINE Neighbours neighbours_merge(Neighbours a, Neighbours b) {
   return merged;
 }
 
+/* Parts are read several at a time, so that a GPU waits for them together. */
 LATCH_INLINE Neighbours neighbours_of(NeighbourTable table, int index) {
   Neighbours found = neighbours_none();
-
-  for (int part = 0; part < table.part_count; part++)
+  int part = 0;
+  for (; part + PARTS_AT_ONCE <= table.part_count; part += PARTS_AT_ONCE) {
+    Neighbours loaded[PARTS_AT_ONCE];
+    LATCH_UNROLL
+    for (int i = 0; i < PARTS_AT_ONCE; i++)
+      loaded[i] = table.parts[(size_t)(part + i) * table.stride + index];
+    LATCH_UNROLL
+    for (int i = 0; i < PARTS_AT_ONCE; i++)
+      found = neighbours_merge(found, loaded[i]);
+  }
+  for (; part < table.part_count; part++)
     found = neighbours_merge(found, table.parts[(size_t)part * table.stride + index]);
   return found;
 }

@@ -174,7 +174,9 @@ TEST(new_tracks_fill_the_view_that_opens) {
   int in_quarter[4] = {0};
   for (int i = 0; i < take.last.count; i++)
     in_quarter[(int)take.last.points[i].x * 4 / WIDTH]++;
-  CHECK(take.last.count > 0.9 * BUDGET);
+  Take fresh = begin(take.view);
+  CHECK(take.last.count >= fresh.first.count && take.last.count <= BUDGET);
+  chain_free(&fresh.chain);
   for (int i = 0; i < COUNT_OF(in_quarter); i++)
     CHECK_THAT(in_quarter[i] > BUDGET / 8, "quarter %d has %d tracks", i, in_quarter[i]);
   chain_free(&take.chain);

@@ -11,7 +11,7 @@ typedef enum {
   FATE_BORN,
   FATE_LOST,
   FATE_FREED,
-  FATE_UNUSED, /* a keypoint */
+  FATE_UNUSED,
 } Fate;
 
 enum {
@@ -107,7 +107,7 @@ LATCH_TEAMWORK void track_choose(const TrackJob *job) {
     else if (fate == FATE_FREED && next[FATE_FREED] < totals[FATE_BORN])
       scratch->free_slots[next[FATE_FREED]++] = number;
     else if (fate == FATE_FREED)
-      scratch->fates[number] = FATE_UNUSED;
+      scratch->fates[number] = FATE_UNUSED; /* no track starts in it */
   }
   if (crew_member() == 0)
     *scratch->counts = counts;

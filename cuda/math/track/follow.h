@@ -12,7 +12,7 @@ enum {
   MIN_TEXTURE = 64,
 };
 
-#define TRACK_PRIORITY 0x80000000U /* plus its age; a keypoint's priority is its texture */
+#define TRACK_PRIORITY 0x80000000U /* plus its seniority; a keypoint's priority is its texture */
 
 #define CORE_ALLOWANCE 0.15f /* by which the middle of a patch may correlate less than it must */
 #define USUAL_LOSS 0.02f     /* of correlation in a frame; after more, other guesses are tried */
@@ -20,40 +20,33 @@ enum {
   0.02f                  /* the bend is the pixels by which a change of shape moves a sample */
 #define MAX_DOUBT 1.5f   /* pixels; see patch_doubt() */
 #define HABIT_RATE 0.15f /* at which the usual correlation follows the latest */
-/* The shares of the usual room below a perfect correlation that are left to a track that comes
- * back, and to a guess that no other hint seconds. */
+/* The share of the usual room below a perfect correlation that a track has when it comes back. */
 #define RETURN_ROOM 0.7f
-#define UNSECONDED_ROOM 0.25f
 
-/* One way to look for a track. */
-typedef struct {
-  Pose move;       /* where to start, with the turn since the track was last seen */
-  int first_level; /* of the flow that improves on that; 0 for none */
-  float room;      /* as above; 0 if there is nothing to try */
-} Attempt;
-
+/* The ways to look for a track, in order. Only a living one can use its own velocity: first as it
+ * is, in case the coarse levels see something else move, and then with all their help. */
 enum {
-  ATTEMPTS = MAX_GUESSES + 2
+  BY_FIRST_HINT,
+  BY_SECOND_HINT,
+  BY_VELOCITY,
+  BY_FLOW,
+  WAYS,
 };
 
-/* First the hints. A living track then tries its own velocity: as it is, in case the coarse levels
- * see something else move, and with all their help. */
-LATCH_TEAMWORK Attempt plan_attempt(HintMap map, const TrackState *track, const Guesses *guesses,
-                                    int number) {
+/* Where a way puts the track, with the turn since it was last seen. False if it is no use. */
+LATCH_TEAMWORK bool guess_move(const TrackJob *job, HintMap map, const TrackState *track,
+                               Guesses guesses, int way, Pose *move) {
   bool is_lost = track->frames_missed > 0;
-  Attempt attempt = {pose_at(track->pose.x + track->velocity_x, track->pose.y + track->velocity_y),
-                     0, 0};
-  if (number < guesses->count) {
-    attempt.move = hint_predict(map.hints[guesses->items[number].hint], track->pose);
-    attempt.first_level = is_lost ? 0 : 1;
-    attempt.room = !guesses->items[number].is_seconded ? UNSECONDED_ROOM
-                   : is_lost                           ? RETURN_ROOM
-                                                       : 1;
-  } else if (number >= MAX_GUESSES && !is_lost) {
-    attempt.first_level = number == MAX_GUESSES ? 0 : TRACK_LEVELS - 1;
-    attempt.room = 1;
-  }
-  return attempt;
+  int level = way == BY_FLOW ? TRACK_LEVELS - 1 : way == BY_VELOCITY || is_lost ? 0 : 1;
+  int hint = way == BY_FIRST_HINT ? guesses.first : guesses.second;
+  if (way < BY_VELOCITY ? hint < 0 : is_lost)
+    return false;
+  *move = way < BY_VELOCITY
+              ? hint_predict(map.hints[hint], track->pose)
+              : pose_at(track->pose.x + track->velocity_x, track->pose.y + track->velocity_y);
+  for (; level > 0 && is_inside(&job->now, move->x, move->y, -MAX_OUTSIDE); level--)
+    *move = flow_on_level(job, level, track->pose.x, track->pose.y, *move);
+  return is_inside(&job->now, move->x, move->y, PATCH_RADIUS - ALIGN_REACH);
 }
 
 /* The pose at `move`, with its axes turned. */
@@ -76,9 +69,9 @@ LATCH_INLINE bool track_may_lie(const TrackJob *job, float x, float y) {
 
 /* An affine warp can bend almost any corner towards another, or away from something that moves in
  * front. Such a fit changes shape and loses correlation at once, which real motion seldom does. */
-LATCH_INLINE bool fit_is_believable(const TrackJob *job, const TrackSlot *slot, Attempt attempt,
-                                    Pose start, Fit fit) {
-  float needed = 1 - (1 - job->min_correlation) * attempt.room;
+LATCH_INLINE bool fit_is_believable(const TrackJob *job, const TrackSlot *slot, Pose start,
+                                    Fit fit) {
+  float needed = 1 - (1 - job->min_correlation) * (slot->state.frames_missed > 0 ? RETURN_ROOM : 1);
   Pose change = pose_undo(fit.pose, start);
   change.x = change.y = 0;
   float bend = sqrtf(change_size(change)), loss = slot->state.correlation - fit.correlation;
@@ -95,21 +88,14 @@ LATCH_TEAMWORK Fit find_track(const TrackJob *job, const TrackSlot *slot) {
   Guesses guesses = hints_guess(&job->now, map, track);
   Fit best = {track->pose, 0, 0};
   Pose tried = pose_at(-MAX_OUTSIDE, -MAX_OUTSIDE);
-  for (int number = 0; number < ATTEMPTS; number++) {
-    Attempt attempt = plan_attempt(map, track, &guesses, number);
-    if (attempt.room == 0)
-      continue;
-    Pose move = attempt.move;
-    for (int level = attempt.first_level;
-         level > 0 && is_inside(&job->now, move.x, move.y, -MAX_OUTSIDE); level--)
-      move = flow_on_level(job, level, track->pose.x, track->pose.y, move);
-    if (!is_inside(&job->now, move.x, move.y, PATCH_RADIUS - ALIGN_REACH) ||
-        pose_is_near(move, tried, 1))
+  for (int way = 0; way < WAYS; way++) {
+    Pose move;
+    if (!guess_move(job, map, track, guesses, way, &move) || pose_is_near(move, tried, 1))
       continue;
     Pose start = pose_moved(track->pose, move);
     Fit fit = patch_align(&job->now, &slot->patch, start);
     tried = fit.pose;
-    if (fit.correlation <= best.correlation || !fit_is_believable(job, slot, attempt, start, fit))
+    if (fit.correlation <= best.correlation || !fit_is_believable(job, slot, start, fit))
       continue;
     best = fit;
     if (fit.correlation >= track->correlation - USUAL_LOSS)
@@ -137,6 +123,8 @@ LATCH_TEAMWORK uint32_t follow_slot(const TrackJob *job, int index, Candidate *c
     return 0;
   }
   bool has_returned = track->frames_missed > 0;
+  /* A track that comes back yields to any that lived beside it: those two are different points. */
+  int64_t seniority = has_returned ? track->frames_missed : job->push - track->birth_push;
   track->velocity_x = has_returned ? 0 : fit.pose.x - track->pose.x;
   track->velocity_y = has_returned ? 0 : fit.pose.y - track->pose.y;
   track->place = has_returned ? -1 : track->place;
@@ -146,8 +134,7 @@ LATCH_TEAMWORK uint32_t follow_slot(const TrackJob *job, int index, Candidate *c
   track->usual_correlation += (fit.correlation - track->usual_correlation) * HABIT_RATE;
   candidate->x = fit.pose.x;
   candidate->y = fit.pose.y;
-  int64_t age = job->push - track->birth_push;
-  return TRACK_PRIORITY + (uint32_t)(age < INT32_MAX ? age : INT32_MAX);
+  return TRACK_PRIORITY + (uint32_t)(seniority < INT32_MAX ? seniority : INT32_MAX);
 }
 
 /* The lesser eigenvalue of the slopes' covariance, over every other pixel of the patch. */

@@ -10,14 +10,14 @@ enum {
   HINT_MAX_DISTANCE = (1 << (32 - HINT_INDEX_BITS)) - 2,
   HINT_CELLS = 9 * HINT_GRIDS, /* that a track looks in */
   NEAREST_HINTS = 5,
-  MAX_GUESSES = 2,
+
   PIXELS_PER_FRAME_APART = 16, /* how much further a hint seems that starts in another frame */
   RECOGNITION_MAX_DISTANCE = 128,
 };
 
 #define RECOGNITION_RATIO 0.8f
-#define SMALLEST_TURN 20.0f /* degrees; keypoints' angles are too rough to tell less from none */
-#define OWN_HINT_REACH 3.0f /* pixels within which a hint is about the track's own corner */
+#define SMALLEST_TURN 20.0f    /* degrees; keypoints' angles are too rough to tell less from none */
+#define INDEPENDENT_HINTS 8.0f /* pixels apart; nearer corners look alike, and so err together */
 /* Two hints agree within this many pixels, and this share of their distances from the track. */
 #define AGREEMENT_PIXELS 2.0f
 #define AGREEMENT_SHARE 0.12f
@@ -100,21 +100,18 @@ LATCH_TEAMWORK uint32_t hint_nearby(const TrackPyramid *frame, HintMap map, cons
 }
 
 typedef struct {
-  int count;
-  struct {
-    int hint;
-    bool is_seconded; /* if not, it is the track's own corner that matched */
-  } items[MAX_GUESSES];
+  int first, second; /* hints; -1 for none */
 } Guesses;
 
 typedef struct {
-  float x, y, distance; /* what a hint predicts, and how far from the track it starts */
-  int hint;             /* -1 for none */
+  float x, y;                     /* where a hint puts the track */
+  float from_x, from_y, distance; /* where it starts, and how far from the track */
+  int hint;                       /* -1 for none */
 } Prediction;
 
 LATCH_INLINE bool predictions_agree(Prediction a, Prediction b) {
-  float reach = AGREEMENT_PIXELS + AGREEMENT_SHARE * (a.distance + b.distance);
-  return b.hint >= 0 && (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y) <= reach * reach;
+  return b.hint >= 0 && is_within(a.x - b.x, a.y - b.y,
+                                  AGREEMENT_PIXELS + AGREEMENT_SHARE * (a.distance + b.distance));
 }
 
 LATCH_TEAMWORK void predict_from_nearest(const TrackPyramid *frame, HintMap map,
@@ -134,10 +131,13 @@ LATCH_TEAMWORK void predict_from_nearest(const TrackPyramid *frame, HintMap map,
     FOR_SHARE (k, SHARE_OF(HINT_CELLS)) {
       keys[k] = keys[k] == nearest ? UINT32_MAX : keys[k];
     }
-    Prediction prediction = {0, 0, (float)(nearest >> HINT_INDEX_BITS), -1};
+    Prediction prediction = {0, 0, 0, 0, (float)(nearest >> HINT_INDEX_BITS), -1};
     if (nearest != UINT32_MAX) {
       prediction.hint = (int)(nearest % (1U << HINT_INDEX_BITS));
-      Pose moved = hint_predict(map.hints[prediction.hint], track->pose);
+      Hint hint = map.hints[prediction.hint];
+      Pose moved = hint_predict(hint, track->pose);
+      prediction.from_x = hint.from_x;
+      prediction.from_y = hint.from_y;
       prediction.x = moved.x;
       prediction.y = moved.y;
     }
@@ -145,26 +145,32 @@ LATCH_TEAMWORK void predict_from_nearest(const TrackPyramid *frame, HintMap map,
   }
 }
 
-/* The hints worth trying, nearest first, and none that repeats a nearer one. */
+/* The nearest two hints that others second and that differ. A lost track has no other evidence, so
+ * it wants two seconders, unless the hint says that it has not moved. */
 LATCH_TEAMWORK Guesses hints_guess(const TrackPyramid *frame, HintMap map,
                                    const TrackState *track) {
-  Prediction predictions[NEAREST_HINTS];
+  Prediction predictions[NEAREST_HINTS], first = {0, 0, 0, 0, 0, -1};
   predict_from_nearest(frame, map, track, predictions);
-  Guesses guesses = {0};
-  Prediction first = {0, 0, 0, -1};
+  int second = -1;
   LATCH_UNROLL
   for (int i = 0; i < NEAREST_HINTS; i++) {
     Prediction own = predictions[i];
-    bool is_seconded = false;
-    LATCH_UNROLL
-    for (int j = 0; j < NEAREST_HINTS; j++)
-      is_seconded |= j != i && predictions_agree(own, predictions[j]);
-    if (own.hint < 0 || guesses.count == MAX_GUESSES || predictions_agree(own, first) ||
-        !(is_seconded || own.distance < OWN_HINT_REACH))
+    if (own.hint < 0 || second >= 0 || predictions_agree(own, first))
       continue;
-    first = guesses.count == 0 ? own : first;
-    guesses.items[guesses.count].hint = own.hint;
-    guesses.items[guesses.count++].is_seconded = is_seconded;
+    int wanted = track->frames_missed == 0                                                   ? 1
+                 : is_within(own.x - track->pose.x, own.y - track->pose.y, AGREEMENT_PIXELS) ? 0
+                                                                                             : 2;
+    LATCH_UNROLL
+    for (int j = 0; j < NEAREST_HINTS; j++) {
+      Prediction other = predictions[j];
+      wanted -= predictions_agree(own, other) &&
+                !is_within(own.from_x - other.from_x, own.from_y - other.from_y, INDEPENDENT_HINTS);
+    }
+    if (wanted <= 0 && first.hint < 0)
+      first = own;
+    else if (wanted <= 0)
+      second = own.hint;
   }
+  Guesses guesses = {first.hint, second};
   return guesses;
 }

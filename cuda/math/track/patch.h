@@ -13,6 +13,7 @@ enum {
 
 /* What a patch says little about, such as the turn of a round spot, changes slowly. */
 #define STRETCH_DAMPING 0.15f
+#define NOISE_DAMPING 96.0f /* more so where it is faint; as a mean square of slopes */
 #define ALIGN_SETTLED                                                                          \
   0.1f                   /* a step that moves the patch less than this many pixels is the last \
                           */
@@ -55,9 +56,10 @@ LATCH_INLINE void invert_normal_matrix(float matrix[WARP_TERMS][WARP_TERMS]) {
 
 typedef int16_t PatchShare[SHARE_OF(PATCH_SAMPLES)];
 
-/* Stores the values and the slopes, scaled to fit a byte, and gives each term's effects. */
-LATCH_TEAMWORK void patch_take_samples(const TrackPyramid *pyramid, Pose pose, Patch *patch,
-                                       PatchShare values, PatchShare effects[WARP_TERMS]) {
+/* Stores the values and the slopes, scaled to fit a byte, and gives each term's effects. Returns
+ * the slope unit. */
+LATCH_TEAMWORK float patch_take_samples(const TrackPyramid *pyramid, Pose pose, Patch *patch,
+                                        PatchShare values, PatchShare effects[WARP_TERMS]) {
   PatchShare slopes_x, slopes_y;
   sample_window(pyramid, 0, pose, PATCH_SIDE, values);
   sample_slopes(pyramid, 0, pose, 1, 0, PATCH_SIDE, slopes_x);
@@ -79,13 +81,12 @@ LATCH_TEAMWORK void patch_take_samples(const TrackPyramid *pyramid, Pose pose, P
     for (int term = 0; term < WARP_TERMS; term++)
       effects[term][k] = own[term];
   }
-  if (team_member() == 0)
-    patch->slope_unit = (float)steepest / MAX_SLOPE;
+  return (float)steepest / MAX_SLOPE;
 }
 
 LATCH_TEAMWORK void patch_make(const TrackPyramid *pyramid, Pose pose, Patch *patch) {
   PatchShare values, effects[WARP_TERMS];
-  patch_take_samples(pyramid, pose, patch, values, effects);
+  float slope_unit = patch_take_samples(pyramid, pose, patch, values, effects);
   int sum = window_sum(values, PATCH_SIDE), sums[WARP_TERMS];
   float variation =
       centred_product(window_dot(values, values, PATCH_SIDE), sum, sum, PATCH_SAMPLES) + 1;
@@ -102,13 +103,15 @@ LATCH_TEAMWORK void patch_make(const TrackPyramid *pyramid, Pose pose, Patch *pa
                                     with_values[i] * with_values[j] / variation;
   }
   const float mean_square_offset = (PATCH_SAMPLES - 1) / 3.0f;
-  float damping = STRETCH_DAMPING * mean_square_offset * (normal[0][0] + normal[1][1]) / 2;
+  float damping = mean_square_offset * (STRETCH_DAMPING * (normal[0][0] + normal[1][1]) / 2 +
+                                        NOISE_DAMPING * PATCH_SAMPLES / (slope_unit * slope_unit));
   LATCH_UNROLL
   for (int i = 2; i < WARP_TERMS; i++)
     normal[i][i] += damping;
   invert_normal_matrix(normal);
   if (team_member() != 0)
     return;
+  patch->slope_unit = slope_unit;
   patch->mean = (float)sum / PATCH_SAMPLES;
   patch->variation = variation;
   LATCH_UNROLL
@@ -213,7 +216,7 @@ LATCH_INLINE bool pose_is_plausible(Pose pose) {
 }
 
 LATCH_INLINE bool pose_is_near(Pose a, Pose b, float reach) {
-  return (a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y) <= reach * reach;
+  return is_within(a.x - b.x, a.y - b.y, reach);
 }
 
 /* How far a change moves the patch's samples, squared and on average. */

@@ -15,7 +15,8 @@ enum {
   RANK_RETURNED = 1 << 15, /* a flag */
 };
 
-/* Two tracks nearer than this, or than half the spacing, are on one point. The younger ends. */
+/* Two tracks nearer than this are on one point, and the junior ends. A spacing that is no more
+ * halves it. */
 #define SAME_POINT 2.0f
 
 /* The better candidates in one cell, or CROWDED_OUT if one of them is within `reach`. */
@@ -63,7 +64,7 @@ LATCH_TEAMWORK int rank_of_seen(const TrackJob *job, int number, Candidate own) 
   bool is_track = number < job->slot_count;
   float reach = (float)job->spacing;
   if (is_track)
-    reach = reach / 2 < SAME_POINT ? reach / 2 : SAME_POINT;
+    reach = reach > SAME_POINT ? SAME_POINT : reach / 2;
   int neighbours = 0;
   FOR_SHARE (k, SHARE_OF(NEIGHBOURHOOD_CELLS)) {
     neighbours += count_better(job, number, own, reach, sample_number(k));
@@ -73,8 +74,9 @@ LATCH_TEAMWORK int rank_of_seen(const TrackJob *job, int number, Candidate own) 
     return RANK_NONE;
   if (!is_track)
     return rank_of_keypoint(own.priority, neighbours);
-  return 2 * RANK_CLASSES + age_class(own.priority - TRACK_PRIORITY) +
-         (job->slots[number].state.place < 0 ? RANK_RETURNED : 0);
+  const TrackState *track = &job->slots[number].state;
+  return 2 * RANK_CLASSES + age_class(job->push - track->birth_push) +
+         (track->place < 0 ? RANK_RETURNED : 0);
 }
 
 /* The step for one team. Returns the rank without its flag, for the caller to count. */

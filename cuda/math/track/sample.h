@@ -39,6 +39,10 @@ LATCH_INLINE bool is_inside(const TrackPyramid *pyramid, float x, float y, float
          y <= (float)(pyramid->height - 1) - margin;
 }
 
+LATCH_INLINE bool is_within(float dx, float dy, float reach) {
+  return dx * dx + dy * dy <= reach * reach;
+}
+
 typedef struct {
   uint16_t left, right;
 } PixelPair;
