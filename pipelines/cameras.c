@@ -4,7 +4,7 @@
  *   ./cameras door=rtsp://door.example/live yard=rtsp://yard.example/live > results.jsonl
  *
  * Each camera has a pipeline of its own, so that one can fail, restart or leave while the others
- * play on. Everything but write_line() and link_decoder() runs on the main thread. */
+ * play on. Only the callbacks of elements run outside the main thread. */
 #include <glib-unix.h>
 #include <gst/app/gstappsink.h>
 #include <gst/latch/latch.h>
@@ -43,6 +43,7 @@ typedef struct {
   guint timer;           /* watches it while it plays, and otherwise starts it again */
   guint retry_ms;        /* 0 until it first fails */
   guint64 frames_before; /* at the watch's last look */
+  guint dropped;         /* by the queue, since the camera was added; atomic */
 } Camera;
 
 static GMainLoop *loop;
@@ -109,6 +110,10 @@ static GstFlowReturn write_line(GstAppSink *sink, gpointer unused) {
 static void link_decoder(GstElement *source, GstPad *pad, gpointer queue) {
   g_autoptr(GstPad) sink = gst_element_get_static_pad(queue, "sink");
   gst_pad_link(pad, sink);
+}
+
+static void count_drop(GstElement *queue, gpointer camera) {
+  g_atomic_int_inc(&((Camera *)camera)->dropped);
 }
 
 static void set_up_source(GstElement *bin, GObject *source, gpointer unused) {
@@ -216,6 +221,7 @@ static void connect_pipeline(Camera *camera, const char *uri) {
   g_object_set(source, "uri", uri, NULL);
   g_signal_connect(source, "source-setup", G_CALLBACK(set_up_source), NULL);
   g_signal_connect(source, "pad-added", G_CALLBACK(link_decoder), queue);
+  g_signal_connect(queue, "overrun", G_CALLBACK(count_drop), camera);
   GstAppSinkCallbacks callbacks = {.new_sample = write_line};
   gst_app_sink_set_callbacks(GST_APP_SINK(sink), &callbacks, NULL, NULL);
   gst_bus_add_watch(bus, handle_message, camera);
@@ -264,6 +270,8 @@ static void free_camera(gpointer data) {
 static void print_stats(gpointer name, gpointer camera, gpointer unused) {
   g_autoptr(GstStructure) stats = NULL;
   g_object_get(((Camera *)camera)->describe, "stats", &stats, NULL);
+  guint64 dropped = g_atomic_int_get(&((Camera *)camera)->dropped);
+  gst_structure_set(stats, "drops", G_TYPE_UINT64, dropped, NULL);
   g_autofree gchar *text = gst_structure_to_string(stats);
   g_printerr("cameras: %s: %s\n", (const char *)name, text);
 }

@@ -6,7 +6,7 @@ import json
 import signal
 import statistics
 import threading
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,6 +21,8 @@ SIZES = (96, 64), (112, 80)
 STEP = 2  # pixels a frame, by which each camera's picture scrolls
 ENOUGH = 15  # frames
 OUTAGES = 100
+
+Frame = namedtuple("Frame", "number size step")
 
 
 class Camera:
@@ -59,7 +61,7 @@ class Camera:
 class Application:
     def __init__(self, process):
         self.process = process
-        self.frames, self.messages = defaultdict(list), []
+        self.frames, self.keypoints, self.messages = defaultdict(list), {}, []
         self.changed = threading.Condition()
         self.readers = [
             threading.Thread(target=self.read, args=arguments)
@@ -77,9 +79,14 @@ class Application:
     def add(self, line):
         try:
             frame = json.loads(line)
-            self.frames[frame["label"]].append(frame)
         except ValueError:
             self.frames["broken lines"].append(line)
+            return
+        label, points = frame["label"], frame["keypoints"]
+        before, self.keypoints[label] = self.keypoints.get(label), points
+        steps = [before[there][0] - points[here][0] for here, there, _ in frame.get("matches", [])]
+        size = frame["width"], frame["height"]
+        self.frames[label].append(Frame(frame["frame"], size, statistics.median(steps or [0])))
 
     def wait_until(self, condition):
         with self.changed:
@@ -94,7 +101,7 @@ class Application:
 
     def wait_for_size(self, label, size):
         frames = self.frames[label]
-        self.wait_until(lambda: frames and (frames[-1]["width"], frames[-1]["height"]) == size)
+        self.wait_until(lambda: frames and frames[-1].size == size)
 
     def tell(self, *commands):
         print(*commands, sep="\n", file=self.process.stdin, flush=True)
@@ -124,20 +131,17 @@ def playing(installed, *arguments, **environment):
 
 def assert_nothing_lost(frames):
     """A frame lost anywhere between the camera and the output would double a step."""
-    assert len(frames) > ENOUGH and [frame["frame"] for frame in frames] == list(range(len(frames)))
-    for before, frame in itertools.pairwise(frames):
-        step = statistics.median(
-            before["keypoints"][there][0] - frame["keypoints"][here][0]
-            for here, there, _distance in frame["matches"]
-        )
-        assert abs(step - STEP) < 0.5, (frame["frame"], step)
+    assert len(frames) > ENOUGH and [frame.number for frame in frames] == list(range(len(frames)))
+    jumps = [frame for frame in frames[1:] if abs(frame.step - STEP) > 0.5]
+    assert not jumps, jumps
 
 
 def one_of_four_drops_out_a_hundred_times(installed):
     steady = {name: Camera() for name in "abc"}
     flaky = Camera(rate=60)
     arguments = [f"{name}={camera.uri}" for name, camera in steady.items()]
-    with playing(installed, *arguments, f"flaky={flaky.uri}") as application:
+    # With an arena for each thread, malloc's own holdings swing by megabytes.
+    with playing(installed, *arguments, f"flaky={flaky.uri}", MALLOC_ARENA_MAX="1") as application:
         holdings = []
         for size, following in itertools.islice(itertools.cycle((SIZES, SIZES[::-1])), OUTAGES):
             application.wait_for_size("flaky", size)
@@ -148,7 +152,7 @@ def one_of_four_drops_out_a_hundred_times(installed):
             application.wait_until(lambda name=name: len(application.frames[name]) > ENOUGH)
     for name in steady:
         assert_nothing_lost(application.frames[name])
-    assert all(" flaky: " in message for message in application.messages), application.messages
+    assert all(" flaky: " in message for message in application.messages), set(application.messages)
 
     quarter = OUTAGES // 4
     early, late = (
