@@ -13,7 +13,7 @@ library_path = '@0@/cuda:@0@/gst/lib'.format(build_root)
 common_environment = {
   'LATCH_BUILD_DIR': build_root,
   'LD_LIBRARY_PATH': library_path,
-  'GI_TYPELIB_PATH': build_root / 'gst/lib',
+  'GI_TYPELIB_PATH': build_root / 'bindings',
   'GST_PLUGIN_PATH': build_root / 'gst/elements',
   'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
 }

@@ -80,7 +80,7 @@ LatchStatus latch_features_allocate(LatchStream *stream, LatchFrameInfo info,
 
 static LatchStatus fill(LatchStream *stream, LatchFeatures *features,
                         const LatchKeypoint *keypoints, const uint8_t *descriptors, int count) {
-  Layout layout = layout_for(count);
+  Layout layout = layout_for(features->arrays.capacity);
   LATCH_TRY(latch_storage_wait(features->mirror, LATCH_WRITE));
   memset(features->mirror->data, 0, layout.descriptors);
   *features->arrays.mirror_count = count;
@@ -117,15 +117,14 @@ LatchStatus latch_features_transfer(LatchStream *stream, LatchFeatures *features
     *transferred = latch_features_ref(features);
     return LATCH_OK;
   }
+  const uint8_t *descriptors;
+  int count;
+  LATCH_TRY(latch_features_get_descriptors(features, &descriptors, &count));
   LATCH_TRY(latch_features_allocate(stream, features->info, features->arrangement_id,
                                     features->describer, features->arrays.capacity, transferred));
-  LatchFeatures *copy = *transferred;
-  Layout layout = layout_for(features->arrays.capacity);
-  LatchStatus status =
-      latch_storage_copy(stream, features->storage, 0, copy->storage, 0, layout.size);
-  if (status == LATCH_OK && copy->mirror != copy->storage)
-    status = latch_storage_copy(stream, copy->storage, 0, copy->mirror, 0, layout.descriptors);
-  return latch_features_keep_if(status, transferred);
+  return latch_features_keep_if(
+      fill(stream, *transferred, features->arrays.mirror_keypoints, descriptors, count),
+      transferred);
 }
 
 LatchFeatures *latch_features_ref(LatchFeatures *features) {

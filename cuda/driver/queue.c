@@ -7,9 +7,11 @@
 
 #include <stdlib.h>
 
-/* Sleeping in the driver costs some 50 microseconds. That matters to a stream that is fed flat out,
- * so its waits first spin for a while. One that is paced by a camera never spins. */
+/* An event that can wake a sleeping thread costs the GPU microseconds whether or not one sleeps, so
+ * waits poll instead, with naps in between. A stream that is fed flat out first spins for a while;
+ * one that is paced by a camera never does. All in seconds. */
 static const double busy_interval = 2e-3, longest_spin = 300e-6;
+static const double shortest_nap = 20e-6, longest_nap = 1e-3;
 
 static CUevent event_at(const LatchQueue *queue, LatchMark mark) {
   return queue->marks[mark % LATCH_STREAM_DEPTH];
@@ -26,8 +28,7 @@ const LatchDeviceInfo *latch_cuda_info(const LatchQueue *queue) {
 static LatchStatus create_parts(LatchQueue *queue) {
   LATCH_TRY(LATCH_CU(cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING));
   for (int i = 0; i < LATCH_STREAM_DEPTH; i++)
-    LATCH_TRY(LATCH_CU(cuEventCreate, &queue->marks[i],
-                       CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC));
+    LATCH_TRY(LATCH_CU(cuEventCreate, &queue->marks[i], CU_EVENT_DISABLE_TIMING));
   return LATCH_CU(cuEventCreate, &queue->junction, CU_EVENT_DISABLE_TIMING);
 }
 
@@ -89,15 +90,16 @@ LatchStatus latch_cuda_poll(LatchQueue *queue, LatchMark mark, bool *done) {
 }
 
 LatchStatus latch_cuda_wait(LatchQueue *queue, LatchMark mark) {
-  if (queue->signal_interval < busy_interval) {
-    for (double deadline = latch_seconds() + longest_spin; latch_seconds() < deadline;) {
-      bool done;
-      LATCH_TRY(latch_cuda_poll(queue, mark, &done));
-      if (done)
-        return LATCH_OK;
-    }
+  double start = latch_seconds(), spin = queue->signal_interval < busy_interval ? longest_spin : 0;
+  for (;;) {
+    bool done;
+    LATCH_TRY(latch_cuda_poll(queue, mark, &done));
+    if (done)
+      return LATCH_OK;
+    double waited = latch_seconds() - start, nap = shortest_nap + waited / 8;
+    if (waited >= spin)
+      nanosleep(&(struct timespec){0, (long)(1e9 * (nap < longest_nap ? nap : longest_nap))}, NULL);
   }
-  return LATCH_CU(cuEventSynchronize, event_at(queue, mark));
 }
 
 LatchStatus latch_cuda_stamp(LatchQueue *queue, void **stamp) {

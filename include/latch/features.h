@@ -36,7 +36,8 @@ LATCH_API LatchStatus latch_features_new(LatchStream *stream, LatchFrameInfo inf
                                          const uint8_t *descriptors, int count,
                                          LatchFeatures **features);
 
-/* The same features on the stream's device: a copy, or a new reference if they are there. */
+/* The same features on the stream's device: a new reference if they are there, or else a copy,
+ * which blocks until they are made. */
 LATCH_API LatchStatus latch_features_transfer(LatchStream *stream, LatchFeatures *features,
                                               LatchFeatures **transferred);
 
