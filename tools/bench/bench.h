@@ -4,6 +4,7 @@
 #include <gst/latch/latch.h>
 #include <json-glib/json-glib.h>
 #include <latch/image.h>
+#include <latch/stereo.h>
 
 #define STEREO_DISPARITIES 128 /* a macro, to be spelt out in a launch line */
 
@@ -41,7 +42,7 @@ typedef struct {
   double median;     /* of the samples */
   double p99;        /* likewise */
   double per_second; /* counted over the whole row; 0 for a latency */
-  double work;       /* pixels or pairs, where a ceiling of another size has to be scaled */
+  double work;       /* pixels, pairs or bytes, where a ceiling of another size has to be scaled */
   JsonObject *facts; /* further numbers, by name */
 } Result;
 
@@ -68,11 +69,14 @@ struct Row {
 
   Scene scene;
   int width, height; /* 0 for the scene's own */
-  LatchFormat format;
+  LatchFormat format, target_format;
+  LatchDepth depth, target_depth;
   LatchMemoryKind memory; /* where frames start */
   int keypoints;
   int against; /* the descriptors that they are matched against */
   bool one_way;
+  LatchStereoMethod method;
+  bool has_all_filters;
 
   const Stage *stage;
 
@@ -111,7 +115,8 @@ bool picture_load(const char *path, Picture *picture, GError **error);
 void scene_draw(const Bench *bench, const Row *row, int view, int view_count, guint8 *pixels,
                 size_t pitch);
 
-/* stages.c and stopwatch.c */
+/* stages.c, bulk.c and stopwatch.c */
+extern const Stage stage_bulk_copy, stage_bulk_fill, stage_bulk_depth, stage_bulk_format;
 extern const Stage stage_copy, stage_convert, stage_describe, stage_descriptors, stage_match,
     stage_chain, stage_track, stage_stereo;
 void measure_stage(const Bench *bench, const Row *row, Result *result);

@@ -5,6 +5,13 @@
 #define PIPELINES(count, elements) measure_pipelines, .pipelines = (count), .launch = (elements)
 #define PEER(name) measure_peer, .function = (name)
 
+#define BULK(name) STAGE(bulk_##name), .width = 16384, .height = 8192
+#define DEPTHS(from, to) \
+  BULK(depth), .ceilings = {LARGE_COPY}, .depth = LATCH_##from, .target_depth = LATCH_##to
+#define FORMATS(from, to)                                                \
+  BULK(format), .ceilings = {LARGE_COPY}, .format = LATCH_FORMAT_##from, \
+                .target_format = LATCH_FORMAT_##to
+
 #define MATCH "latchdescribe max-keypoints=$KEYPOINTS ! cudamatch"
 #define TRACK MATCH " ! latchtrack"
 #define STEREO "latchstereo name=pair method=block disparities=" G_STRINGIFY(STEREO_DISPARITIES)
@@ -13,6 +20,7 @@
 #define NVCODEC_MEMORY " ! video/x-raw(memory:CUDAMemory)"
 
 #define COPY "ceiling/device-copy"
+#define LARGE_COPY "ceiling/large-copy"
 #define PINNED "ceiling/pinned-upload"
 #define PAGEABLE "ceiling/pageable-upload"
 #define GSTREAMER "ceiling/gstreamer"
@@ -22,12 +30,26 @@
 
 const Row rows[] = {
     {COPY, "a grey frame copied within the device", STAGE(copy)},
+    {LARGE_COPY, "the driver's copy of a picture that no cache holds", BULK(copy)},
     {PINNED, "a grey frame uploaded from pinned memory", STAGE(copy),
      .memory = LATCH_MEMORY_PINNED},
     {PAGEABLE, "a grey frame uploaded from pageable memory", STAGE(copy),
      .memory = LATCH_MEMORY_HOST},
     {GSTREAMER, "buffers through a pipeline that does nothing", PIPELINES(1, "identity"),
      .memory = LATCH_MEMORY_HOST},
+
+    {"bulk/copy-odd", "such a copy with rows of an odd length", STAGE(bulk_copy),
+     .ceilings = {LARGE_COPY}, .width = 16383, .height = 8192},
+    {"bulk/fill", "a fill of that picture", BULK(fill), .ceilings = {LARGE_COPY}},
+    {"bulk/u8-f32", "a change of depth, with a scale and an offset", DEPTHS(U8, F32)},
+    {"bulk/f32-u8", "likewise", DEPTHS(F32, U8)},
+    {"bulk/u16-u8", "likewise", DEPTHS(U16, U8)},
+    {"bulk/nv12-rgba", "a change of format", FORMATS(NV12, RGBA)},
+    {"bulk/nv12-rgb", "likewise", FORMATS(NV12, RGB)},
+    {"bulk/yuy2-rgba", "likewise", FORMATS(YUY2, RGBA)},
+    {"bulk/rgba-nv12", "likewise", FORMATS(RGBA, NV12)},
+    {"bulk/i420-nv12", "likewise", FORMATS(I420, NV12)},
+    {"bulk/nv12-gray8", "likewise", FORMATS(NV12, GRAY8)},
 
     {"stage/convert", "NV12 to RGBA", STAGE(convert), .ceilings = {COPY},
      .format = LATCH_FORMAT_NV12},
@@ -59,6 +81,10 @@ const Row rows[] = {
     {"stage/track", "the tracker alone, on a moving view", STAGE(track), .ceilings = {COPY},
      .keypoints = 4096},
     {"stage/stereo", "block matching", STAGE(stereo), .ceilings = {COPY}, .scene = SCENE_STEREO},
+    {"stage/stereo-filters", "with the prefilter and a texture threshold too", STAGE(stereo),
+     .ceilings = {COPY}, .scene = SCENE_STEREO, .has_all_filters = true},
+    {"stage/stereo-sgm", "semi-global matching", STAGE(stereo), .ceilings = {COPY},
+     .scene = SCENE_STEREO, .method = LATCH_STEREO_SGM},
 
     {"pipeline/device", "latchdescribe ! cudamatch, with frames on the device",
      PIPELINES(1, MATCH QUEUE), .ceilings = {DESCRIBE, GSTREAMER}, .keypoints = 4096},

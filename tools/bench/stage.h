@@ -36,6 +36,9 @@ struct Stage {
 
 void fixture_clear(Fixture *fixture);
 
+/* From the source image to the target image. */
+LatchStatus queue_convert(Fixture *fixture);
+
 #define TRY(call)                \
   do {                           \
     LatchStatus status = (call); \

@@ -1,8 +1,6 @@
 /* The operations that are timed alone. */
 #include "stage.h"
 
-#include <latch/stereo.h>
-
 void fixture_clear(Fixture *fixture) {
   for (int i = 0; i < MAX_VIEWS; i++) {
     latch_matrix_unref(fixture->views[i]);
@@ -66,7 +64,7 @@ static LatchStatus prepare_convert(Fixture *fixture) {
   return latch_image_convert(fixture->stream, &grey, source, NULL);
 }
 
-static LatchStatus queue_convert(Fixture *fixture) {
+LatchStatus queue_convert(Fixture *fixture) {
   return latch_image_convert(fixture->stream, &fixture->source_image, &fixture->target_image, NULL);
 }
 
@@ -198,6 +196,9 @@ static LatchStatus prepare_stereo(Fixture *fixture) {
 static LatchStatus queue_stereo(Fixture *fixture) {
   LatchStereoSettings settings = LATCH_STEREO_SETTINGS_INIT;
   settings.disparities = STEREO_DISPARITIES;
+  settings.method = fixture->row->method;
+  settings.prefilter = fixture->row->has_all_filters;
+  settings.texture_threshold = fixture->row->has_all_filters ? 4 : 0;
   return latch_stereo_match(fixture->stream, &settings, fixture->views[0], fixture->views[1],
                             fixture->target);
 }
