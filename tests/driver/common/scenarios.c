@@ -4,8 +4,8 @@
 
 #include <latch/describe.h>
 #include <latch/image.h>
-#include <latch/match.h>
 #include <latch/stereo.h>
+#include <latch/track.h>
 
 /* Skips `call` once something has failed. */
 #define THEN(call) (status = status == LATCH_OK ? (call) : status)
@@ -109,34 +109,41 @@ static LatchStatus fold_matches(LatchMatches *matches, uint64_t *digest) {
   return status;
 }
 
-static LatchStatus match(LatchStream *first, LatchStream *second, uint64_t *digest) {
+static LatchStatus track(LatchStream *first, LatchStream *second, uint64_t *digest) {
   LatchDescriberSettings settings = LATCH_DESCRIBER_SETTINGS_INIT;
   settings.max_keypoints = 8;
   settings.levels = 2;
   LatchDescriber *describer = NULL;
   LatchMatcher *matcher = NULL;
+  LatchTracker *tracker = NULL;
   LatchStatus status = latch_describer_new(&settings, &describer);
   THEN(latch_matcher_new(NULL, &matcher));
+  THEN(latch_tracker_new(NULL, &tracker));
   for (int frame = 0; frame < 2; frame++) {
     LatchMatrix *picture = NULL;
     LatchFeatures *features = NULL;
-    LatchMatches *matches = NULL;
+    LatchMatches *matches = NULL, *tracked = NULL;
     THEN(upload_picture(first, frame, &picture));
     THEN(latch_describe(first, describer, picture, frame, &features));
     THEN(latch_matcher_push(second, matcher, features, &matches));
-    if (frame > 0)
+    THEN(latch_tracker_push(first, tracker, picture, matches, &tracked));
+    if (frame > 0) {
       THEN(fold_matches(matches, digest));
+      THEN(fold_matches(tracked, digest));
+    }
+    latch_matches_unref(tracked);
     latch_matches_unref(matches);
     latch_features_unref(features);
     latch_matrix_unref(picture);
   }
+  latch_tracker_free(tracker);
   latch_matcher_free(matcher);
   latch_describer_unref(describer);
   return status;
 }
 
 const Scenario scenarios[] = {
-    {"copy", copy}, {"convert", convert}, {"stereo", stereo}, {"match", match}};
+    {"copy", copy}, {"convert", convert}, {"stereo", stereo}, {"track", track}};
 const int scenario_count = COUNT_OF(scenarios);
 
 LatchStatus scenario_run(const Scenario *scenario, LatchDeviceKind kind, int index,
