@@ -122,6 +122,28 @@ TEST(a_pose_tells_travel_from_standing_still) {
   CHECK_NEAR(pose->rotation[0] + pose->rotation[4] + pose->rotation[8], 3, 0.001);
 }
 
+/* The photograph lacks the top of the view, so its camera has another principal point. Taken for
+ * this camera's, it would show a turn. */
+TEST(a_photograph_from_another_camera_has_its_own_calibration) {
+  const int cut = 40;
+  g_autoptr(GstHarness) harness = harness_new(
+      text("latchdescribe max-keypoints=500 ! cudamatch reference-location=%s ! latchgeometry "
+           "model=pose calibration-location=%s reference-calibration-location=%s",
+           png_file(bands(0) + (gsize)cut * WIDTH, WIDTH, HEIGHT - cut, 1), file_of(CAMERA),
+           file_of("camera_matrix: [300, 0, 159.5, 0, 300, 79.5, 0, 0, 1]\n")),
+      grey_caps(WIDTH, HEIGHT));
+  g_autoptr(GstLatchResults) moved = harness_results(harness, frame_of(bands(6)));
+  const LatchPose *pose = gst_latch_results_get_pose(moved);
+  CHECK(pose);
+  CHECK_NEAR(pose->translation[0], -1, 0.01);
+  CHECK_NEAR(pose->rotation[5], 0, 0.02);
+
+  gst_harness_set(harness, "latchgeometry", "reference-calibration-location", NULL, NULL);
+  g_autoptr(GstLatchResults) misled = harness_results(harness, frame_of(bands(6)));
+  pose = gst_latch_results_get_pose(misled);
+  CHECK(!pose || fabs(pose->rotation[5]) > 0.1);
+}
+
 static GPtrArray *messages_with(const char *properties) {
   GPtrArray *messages = g_ptr_array_new_with_free_func((GDestroyNotify)gst_structure_free);
   g_autoptr(GstHarness) harness =

@@ -1,0 +1,92 @@
+/* Streams that are odd in time, and readers that are slow or keep everything. */
+#include "holdings.h"
+
+#define DESCRIBE "latchdescribe name=describe max-keypoints=12 levels=1"
+#define TRACK "latchupload ! " DESCRIBE " ! cudamatch ! latchtrack"
+#define NO_RATE "video/x-raw,format=GRAY8,width=72,height=64,framerate=0/1"
+
+enum {
+  WIDTH = 72,
+  HEIGHT = 64,
+};
+
+static const char *const lines[] = {
+    TRACK " ! latchgeometry ! latchjsonenc",
+    TRACK " ! latchoverlay ! latchconvert ! video/x-raw,format=RGBA",
+    "latchstereo side-by-side=true disparities=16",
+};
+
+static void push(const Run *run, GstClockTime pts) {
+  g_autoptr(GstBuffer) frame = scene_frame(1, 0, 0, WIDTH, HEIGHT);
+  GstFlowReturn flow = GST_FLOW_OK;
+  GST_BUFFER_PTS(frame) = pts;
+  g_signal_emit_by_name(run_element(run, "source"), "push-buffer", frame, &flow);
+}
+
+static void check_timestamps_pass(const char *line, const GstClockTime *times, int count) {
+  g_autoptr(Run) run =
+      run_new(text("appsrc name=source format=time caps=\"" NO_RATE "\" ! %s ! fakesink", line));
+  GstFlowReturn flow = GST_FLOW_OK;
+  run_start(run);
+  for (int i = 0; i < count; i++)
+    push(run, times[i]);
+  g_signal_emit_by_name(run_element(run, "source"), "end-of-stream", &flow);
+  run_finish(run);
+  CHECK_THAT(run->errors->len == 0, "%s: %s", line, (char *)run->errors->pdata[0]);
+  CHECK_THAT(run_count(run, NULL) == count, "%s: %d of %d", line, run_count(run, NULL), count);
+  for (int i = 0; i < count; i++)
+    CHECK_THAT(run_arrival(run, NULL, i)->pts == times[i], "%s: frame %d", line, i);
+}
+
+TEST(every_frame_comes_out_with_its_timestamp_however_odd) {
+  const GstClockTime times[] = {5, 5, 2, GST_CLOCK_TIME_NONE, 1000 * GST_SECOND, 0};
+  for (int i = 0; i < COUNT_OF(lines); i++)
+    check_timestamps_pass(lines[i], times, COUNT_OF(times));
+}
+
+TEST(a_stream_may_end_after_one_frame_or_none) {
+  const GstClockTime start = 0;
+  for (int i = 0; i < COUNT_OF(lines); i++)
+    for (int count = 0; count < 2; count++)
+      check_timestamps_pass(lines[i], &start, count);
+}
+
+TEST(an_application_may_keep_a_thousand_results) {
+  int frames = latch_device_context(test_device()) && !on_real_gpu() ? 40 : 1000;
+  Holdings before = holdings();
+  Run *run = play("%s ! imagefreeze num-buffers=%d ! " TRACK " ! fakesink",
+                  scene_source("1", 0, WIDTH, HEIGHT), frames);
+  run_stop(run);
+  CHECK_EQUAL(run_count(run, NULL), frames);
+  for (int i = 1; i < frames; i++) {
+    guint count = 0;
+    GstLatchResults *results = run_arrival(run, NULL, i)->results;
+    const LatchTrack *tracks = gst_latch_results_get_tracks(results, &count);
+    CHECK(count > 0 && tracks[0].age == i && gst_latch_results_get_frame(results) == i);
+  }
+  run_free(run);
+  CHECK_EQUAL(holdings().usage.device_bytes, before.usage.device_bytes);
+  CHECK_EQUAL(holdings().usage.pinned_bytes, before.usage.pinned_bytes);
+}
+
+static void announce(GstElement *queue, gpointer unused) {
+  gst_element_post_message(queue,
+                           gst_message_new_application(NULL, gst_structure_new_empty("overrun")));
+}
+
+/* A paused sink never takes its first frame, so everything before the full queue blocks. */
+TEST(a_blocked_sink_holds_the_source_back_and_does_not_hinder_stopping) {
+  for (int i = 0; i < COUNT_OF(lines); i++) {
+    g_autoptr(Run) run = run_new(text("videotestsrc pattern=snow ! %s ! %s ! queue name=queue "
+                                      "max-size-buffers=2 ! fakesink",
+                                      grey_caps(WIDTH, HEIGHT), lines[i]));
+    g_signal_connect(run_element(run, "queue"), "overrun", G_CALLBACK(announce), NULL);
+    gst_element_set_state(run->pipeline, GST_STATE_PAUSED);
+    g_autoptr(GstMessage) message = gst_bus_timed_pop_filtered(
+        GST_ELEMENT_BUS(run->pipeline), HANG, GST_MESSAGE_APPLICATION | GST_MESSAGE_ERROR);
+    CHECK(message && gst_message_has_name(message, "overrun"));
+    if (strstr(lines[i], DESCRIBE)) /* one at the sink, two in the queue and one at its door */
+      CHECK(element_stat(run_element(run, "describe"), "frames") <= 4);
+    CHECK_EQUAL(gst_element_set_state(run->pipeline, GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
+  }
+}
