@@ -72,8 +72,10 @@ def make_files(folder):
     clip.release()
 
     box = views[0][20:-20, 40:-40]
-    pictures = {"box.png": box, "box.jpg": box, "mask.png": np.uint8([[0, 255], [255, 255]])}
-    pictures |= {"shelf.png": views[0], "left.png": views[0], "right.png": views[-1]}
+    pictures = dict.fromkeys(("box.png", "box.jpg", "photo.png"), box)
+    pictures["mask.png"] = np.uint8([[0, 255], [255, 255]])
+    pictures |= dict.fromkeys(("frame.png", "shelf.png", "left.png"), views[0])
+    pictures["right.png"] = views[-1]
     for name, picture in pictures.items():
         cv2.imwrite(str(folder / name), picture)
     (folder / "camera.yml").write_text(f"camera_matrix: {INTRINSICS}\n")
