@@ -80,13 +80,8 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
                                      .height = 1});
 }
 
-CUresult cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, unsigned char value, size_t width,
-                           size_t height, CUstream stream) {
-  ENTER(NEEDS_CONTEXT);
-  Side side = {(char *)to, pitch, CU_MEMORYTYPE_DEVICE};
-  return enqueue_copy(stream, (Copy){.to = side, .width = width, .height = height, .value = value});
-}
-
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream stream) {
-  return cuMemsetD2D8Async(to, size, value, size, 1, stream);
+  ENTER(NEEDS_CONTEXT);
+  Side side = {(char *)to, size, CU_MEMORYTYPE_DEVICE};
+  return enqueue_copy(stream, (Copy){.to = side, .width = size, .height = 1, .value = value});
 }

@@ -93,28 +93,6 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
   return CUDA_SUCCESS;
 }
 
-CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
-  ENTER(NEEDS_CONTEXT);
-  switch (attribute) {
-  case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-    *value = (int)function->kernel->max_threads;
-    return CUDA_SUCCESS;
-  case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-    *value = function->shared_limit;
-    return CUDA_SUCCESS;
-  case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: /* __shared__ variables are ordinary statics here */
-    *value = 0;
-    return CUDA_SUCCESS;
-  case CU_FUNC_ATTRIBUTE_PTX_VERSION:
-  case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
-    *value = (int)settings[STANDIN_CAPABILITY];
-    return CUDA_SUCCESS;
-  default:
-    call_complain("the stand-in lacks this attribute");
-    return CUDA_ERROR_NOT_SUPPORTED;
-  }
-}
-
 static void run_launch(void *details, CUcontext context) {
   Launch *launch = details;
   if (launch->doomed) {

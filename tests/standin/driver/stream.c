@@ -26,7 +26,6 @@ struct CUstream_st {
   CUcontext context;
   CUstream next;
   Step *first, *last;
-  int queries;
 };
 
 struct CUevent_st {
@@ -132,15 +131,6 @@ CUresult cuStreamSynchronize(CUstream stream) {
   ENTER(NEEDS_CONTEXT);
   TRY(stream_check(stream));
   tally(STANDIN_WAITS, 1);
-  stream_finish(stream);
-  return stream->context->fault;
-}
-
-CUresult cuStreamQuery(CUstream stream) {
-  ENTER(NEEDS_CONTEXT);
-  TRY(stream_check(stream));
-  if (stream->first && ++stream->queries % QUERIES_BEFORE_PROGRESS != 0)
-    return CUDA_ERROR_NOT_READY;
   stream_finish(stream);
   return stream->context->fault;
 }

@@ -27,10 +27,6 @@ inline int __syncthreads_or(int vote) {
   return grid_meet_block(vote) > 0;
 }
 
-inline int __syncthreads_and(int vote) {
-  return grid_meet_block(!vote) == 0;
-}
-
 inline void __syncwarp(unsigned mask = ~0U) {
   grid_meet_warp(mask, nullptr, [](void *const *, uint32_t) {});
 }
@@ -102,11 +98,6 @@ REDUCTION(__reduce_add_sync, int, unsigned(a) + unsigned(b))
 REDUCTION(__reduce_add_sync, unsigned, a + b)
 REDUCTION(__reduce_min_sync, int, min(a, b))
 REDUCTION(__reduce_min_sync, unsigned, min(a, b))
-REDUCTION(__reduce_max_sync, int, max(a, b))
-REDUCTION(__reduce_max_sync, unsigned, max(a, b))
-REDUCTION(__reduce_and_sync, unsigned, (a & b))
-REDUCTION(__reduce_or_sync, unsigned, a | b)
-REDUCTION(__reduce_xor_sync, unsigned, a ^ b)
 REDUCTION(gather_votes, unsigned, a | b)
 
 #undef REDUCTION
@@ -115,21 +106,12 @@ inline unsigned __ballot_sync(unsigned mask, int vote) {
   return gather_votes(mask, unsigned(vote != 0) << own_lane());
 }
 
-inline int __any_sync(unsigned mask, int vote) {
-  return __ballot_sync(mask, vote) != 0;
-}
-
-inline int __all_sync(unsigned mask, int vote) {
-  return __ballot_sync(mask, !vote) == 0;
-}
-
 template <class T> struct Likeness {
   T value;
-  unsigned alike, present;
+  unsigned alike;
 
   static void combine(Likeness *const *notes, uint32_t lanes) {
     EACH_LANE(lane, lanes) {
-      notes[lane]->present = lanes;
       EACH_LANE(other, lanes) {
         if (memcmp(&notes[lane]->value, &notes[other]->value, sizeof(T)) == 0)
           notes[lane]->alike |= 1U << other;
@@ -139,13 +121,7 @@ template <class T> struct Likeness {
 };
 
 template <class T> unsigned __match_any_sync(unsigned mask, T value) {
-  return meet_warp(mask, Likeness<T>{value, 0, 0}).alike;
-}
-
-template <class T> unsigned __match_all_sync(unsigned mask, T value, int *all_alike) {
-  Likeness<T> note = meet_warp(mask, Likeness<T>{value, 0, 0});
-  *all_alike = note.alike == note.present;
-  return *all_alike ? mask : 0;
+  return meet_warp(mask, Likeness<T>{value, 0}).alike;
 }
 
 /* kernel.cuh says which lane holds what. */
