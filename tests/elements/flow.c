@@ -90,3 +90,39 @@ TEST(a_blocked_sink_holds_the_source_back_and_does_not_hinder_stopping) {
     CHECK_EQUAL(gst_element_set_state(run->pipeline, GST_STATE_NULL), GST_STATE_CHANGE_SUCCESS);
   }
 }
+
+typedef struct {
+  GstElement *describe;
+  _Atomic bool done;
+} Meddler;
+
+static gpointer meddle(gpointer data) {
+  Meddler *meddler = data;
+  for (guint turn = 0; !meddler->done; turn++) {
+    g_object_set(meddler->describe, "levels", 1 + turn % 2, NULL);
+    g_thread_yield();
+  }
+  return NULL;
+}
+
+TEST(a_frame_has_the_old_setting_or_the_new_while_another_thread_changes_it) {
+  const char *source = scene_source("1", 0, WIDTH, HEIGHT);
+  g_autoptr(Run) one = play("%s ! " DESCRIBE " ! fakesink", source);
+  g_autoptr(Run) two = play("%s ! " DESCRIBE " levels=2 ! fakesink", source);
+  GstLatchResults *either[] = {run_arrival(one, NULL, 0)->results,
+                               run_arrival(two, NULL, 0)->results};
+  CHECK(!same_features(either[0], either[1]));
+
+  g_autoptr(Run) run =
+      run_new(text("%s ! imagefreeze num-buffers=60 ! " DESCRIBE " ! fakesink", source));
+  Meddler meddler = {run_element(run, "describe")};
+  GThread *thread = g_thread_new("meddler", meddle, &meddler);
+  run_start(run);
+  run_finish(run);
+  meddler.done = true;
+  g_thread_join(thread);
+  for (int i = 0; i < 60; i++) {
+    GstLatchResults *results = run_arrival(run, NULL, i)->results;
+    CHECK(same_features(results, either[0]) || same_features(results, either[1]));
+  }
+}

@@ -42,7 +42,8 @@ static int edit(char *text, int length) {
   int removed = check_random() % 32 ? check_random_between(0, 3) : length;
   removed = removed < length - at ? removed : length - at;
   memmove(text + at + added, text + at + removed, length - at - removed);
-  memcpy(text + at, piece ? piece : &any, added);
+  for (int i = 0; i < added; i++)
+    text[at + i] = (char)(piece ? piece[i] : any);
   return length + added - removed;
 }
 
