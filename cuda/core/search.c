@@ -4,14 +4,15 @@
 
 enum {
 
-  MIN_PART = 512, /* candidates; a smaller part costs more to merge than it saves */
+  MIN_PART = 256, /* candidates; twice as many if both directions have parts to merge */
   MAX_PARTS = 128,
 };
 
 /* A GPU gets as many parts as fill it. */
-static int gpu_part_count(const LatchDevice *device, int row_blocks, int candidates) {
+static int gpu_part_count(const LatchDevice *device, int row_blocks, int candidates,
+                          int least_part) {
   int parts = SEARCH_RESIDENT_BLOCKS * device->info.multiprocessors / max_int(row_blocks, 1);
-  parts = min_int(min_int(parts, MAX_PARTS), candidates / MIN_PART);
+  parts = min_int(min_int(parts, MAX_PARTS), candidates / least_part);
   return max_int(parts, divide_up(max_int(candidates, 1), 1 << SEARCH_PART_INDEX_BITS));
 }
 
@@ -25,8 +26,9 @@ LatchStatus latch_search(LatchStream *stream, SearchSide here, SearchSide there,
   if (!latch_device_is_cpu(device)) {
     int row_blocks = divide_up(rows, SEARCH_BLOCK_ROWS) +
                      (both_ways ? divide_up(columns, SEARCH_BLOCK_ROWS) : 0);
-    forward.part_count = gpu_part_count(device, row_blocks, columns);
-    backward.part_count = gpu_part_count(device, row_blocks, rows);
+    int least_part = both_ways ? 2 * MIN_PART : MIN_PART;
+    forward.part_count = gpu_part_count(device, row_blocks, columns, least_part);
+    backward.part_count = gpu_part_count(device, row_blocks, rows, least_part);
   }
   if (!both_ways)
     backward.part_count = 0;

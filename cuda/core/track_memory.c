@@ -61,7 +61,7 @@ LatchStatus latch_track_scratch_new(LatchStream *stream, TrackJob *job, int lost
   size_t return_hints = latch_layout_add(&size, lost_capacity * sizeof(Hint));
   size_t candidates = latch_layout_add(&size, candidate_count * sizeof(Candidate));
   size_t ranks = latch_layout_add(&size, candidate_count * sizeof(uint16_t));
-  size_t fates = latch_layout_add(&size, candidate_count);
+  size_t ends = latch_layout_add(&size, job->slot_count * sizeof(bool));
   size_t chosen = latch_layout_add(&size, job->budget * sizeof(int32_t));
   size_t free_slots = latch_layout_add(&size, job->budget * sizeof(int32_t));
   size_t counts = latch_layout_add(&size, sizeof(TrackCounts));
@@ -75,7 +75,7 @@ LatchStatus latch_track_scratch_new(LatchStream *stream, TrackJob *job, int lost
       .chains = (int32_t *)(data + chains),
       .histogram = (int32_t *)(data + histogram),
       .ranks = (uint16_t *)(data + ranks),
-      .fates = data + fates,
+      .ends = (bool *)(data + ends),
       .chosen = (int32_t *)(data + chosen),
       .free_slots = (int32_t *)(data + free_slots),
       .counts = (TrackCounts *)(data + counts),

@@ -26,9 +26,12 @@ LATCH_INLINE uint16_t max_u16(uint16_t a, uint16_t b) {
   return a > b ? a : b;
 }
 
+/* Vector code writes distances as vectors. */
+typedef uint16_t __attribute__((may_alias)) AliasedDistance;
+
 /* Takes in the distances from the group to one candidate. `backward` may be NULL. */
 LATCH_INLINE void search_group_update(const SearchJob *job, SearchGroup *restrict group,
-                                      int candidate, uint16_t *restrict distances,
+                                      int candidate, AliasedDistance *restrict distances,
                                       Neighbours *backward) {
   const LatchKeypoint keypoint = job->there.keypoints[candidate];
   float radius_squared = job->radius_squared;
@@ -40,16 +43,20 @@ LATCH_INLINE void search_group_update(const SearchJob *job, SearchGroup *restric
           search_reaches(group->x[i] - keypoint.x, group->y[i] - keypoint.y, radius_squared)
               ? 0
               : SEARCH_FAR;
-  uint16_t nearest = UINT16_MAX;
+  uint16_t nearest = UINT16_MAX, is_news = 0;
   for (int i = 0; i < SEARCH_GROUP; i++) {
-    uint16_t distance = distances[i] | group->floor[i], best = group->best[i];
+    uint16_t distance = distances[i] |= group->floor[i];
+    is_news |= max_u16(distance, group->second[i]) - distance;
+    nearest = min_u16(nearest, (uint16_t)(distance << SEARCH_GROUP_BITS | i));
+  }
+  for (int i = 0; is_news && i < SEARCH_GROUP; i++) {
+    uint16_t distance = distances[i], best = group->best[i];
     int32_t best_index = group->best_index[i], second_index = group->second_index[i];
     second_index = distance < group->second[i] ? candidate : second_index;
     group->second_index[i] = distance < best ? best_index : second_index;
     group->best_index[i] = distance < best ? candidate : best_index;
     group->second[i] = min_u16(group->second[i], max_u16(best, distance));
     group->best[i] = min_u16(best, distance);
-    nearest = min_u16(nearest, (uint16_t)(distance << SEARCH_GROUP_BITS | i));
   }
   if (backward) {
     Neighbour found = {group->first + nearest % SEARCH_GROUP, nearest >> SEARCH_GROUP_BITS};

@@ -4,9 +4,11 @@
  * columns) through shared memory, a tile at a time. A distance and its column are packed into one
  * key, so the smallest key is the nearest with the lowest index.
  *
- * With tensor cores, distance = bits(row) + bits(column) - 2 bits(row & column), a warp takes 32
- * rows by 8 columns at a step, and the three minima and maxima for each pair bound the speed.
- * Without them a thread takes a row, and the 16 population counts for each pair do. */
+ * With tensor cores, distance = bits(row) + bits(column) - 2 bits(row & column), and a warp takes
+ * 32 rows by 16 columns at a step. Comparing keys bounds the speed, so only the nearest of each
+ * group of four columns competes, and the winner's group is searched again for the runner-up at the
+ * end. Without them a thread takes a row, and the 16 population counts for each pair bound the
+ * speed. */
 #include "kernel.cuh"
 
 #include "search_job.h"
@@ -17,6 +19,7 @@ constexpr int RESIDENT_THREADS = SEARCH_RESIDENT_BLOCKS * THREADS;
 constexpr int TILE = 256;
 constexpr int QUARTERS = LATCH_DESCRIPTOR_BYTES / sizeof(uint4);
 constexpr int MMA_ROWS = 16, MMA_COLUMNS = 8;
+constexpr int GROUP = 4, STEP_COLUMNS = 2 * MMA_COLUMNS;
 constexpr int LANE_ROWS = 4; /* the rows of which a lane holds a quarter */
 
 /* A key's top bits hold SEARCH_BITS + distance - bits(row), which is never negative. */
@@ -35,7 +38,7 @@ struct Work {
 
 struct Tile {
   uint4 quarters[TILE * QUARTERS];
-  uint32_t keys[TILE];
+  uint32_t keys[TILE]; /* aligned as the quarters are */
   float2 places[TILE];
 };
 
@@ -53,7 +56,7 @@ LATCH_DEVICE Work find_work(const SearchJob &job) {
   work.rows = work.is_forward ? &job.here : &job.there;
   work.columns = work.is_forward ? &job.there : &job.here;
   int part = block % table.part_count, column_count = *work.columns->count;
-  int part_size = divide_up(divide_up(column_count, table.part_count), MMA_COLUMNS) * MMA_COLUMNS;
+  int part_size = divide_up(divide_up(column_count, table.part_count), GROUP) * GROUP;
   work.results = table.parts + size_t(part) * table.stride;
   work.first_row = block / table.part_count * SEARCH_BLOCK_ROWS;
   work.row_count = *work.rows->count;
@@ -87,7 +90,8 @@ LATCH_DEVICE void load_tile(const Work &work, int first, bool wants_places, Tile
   static_assert(TILE == THREADS, "a thread makes one key");
   int quarter = threadIdx.x % QUARTERS, last = work.end_column - 1;
   int own = quarter * COLUMNS_PER_ROUND + threadIdx.x / QUARTERS, own_bits = 0;
-  bool is_present = first + own <= last && keypoint_is_valid(&work.columns->keypoints[first + own]);
+  bool is_present =
+      keypoint_is_valid(&work.columns->keypoints[min(first + own, last)]) && first + own <= last;
   float2 place = wants_places ? load_place(work.columns, min(first + own, last)) : float2{};
   uint4 loaded[QUARTERS];
 #pragma unroll
@@ -117,9 +121,9 @@ LATCH_DEVICE uint32_t key_if_near(uint32_t key, float2 a, float2 b, float radius
   return search_reaches(a.x - b.x, a.y - b.y, radius_squared) ? key : NO_KEY;
 }
 
-LATCH_DEVICE void keep_best(BestKeys &kept, uint32_t low, uint32_t high) {
-  kept.second = min(min(kept.second, high), max(kept.best, low));
-  kept.best = min(kept.best, low);
+LATCH_DEVICE void keep_best(BestKeys &kept, uint32_t key) {
+  kept.second = min(kept.second, max(kept.best, key));
+  kept.best = min(kept.best, key);
 }
 
 LATCH_DEVICE Neighbour neighbour_of_key(const Work &work, uint32_t key, int row_bits) {
@@ -129,13 +133,15 @@ LATCH_DEVICE Neighbour neighbour_of_key(const Work &work, uint32_t key, int row_
           int(key >> KEY_SHIFT) - SEARCH_BITS + row_bits};
 }
 
+/* Asked for early, so that the answer is there by the end. */
+LATCH_DEVICE bool row_is_valid(const Work &work, int row) {
+  return keypoint_is_valid(&work.rows->keypoints[min(row, work.row_count - 1)]);
+}
+
 LATCH_DEVICE void store_result(const Work &work, int row, int row_bits, BestKeys kept) {
-  if (row >= work.row_count)
-    return;
-  if (!keypoint_is_valid(&work.rows->keypoints[row]))
-    kept = {};
-  work.results[row] = {neighbour_of_key(work, kept.best, row_bits),
-                       neighbour_of_key(work, kept.second, row_bits)};
+  if (row < work.row_count)
+    work.results[row] = {neighbour_of_key(work, kept.best, row_bits),
+                         neighbour_of_key(work, kept.second, row_bits)};
 }
 
 LATCH_KERNEL(search_by_popcount, SearchJob, THREADS) {
@@ -144,7 +150,7 @@ LATCH_KERNEL(search_by_popcount, SearchJob, THREADS) {
   if (work.first_row >= work.row_count)
     return;
   int row = work.first_row + threadIdx.x, loaded_row = min(row, work.row_count - 1), row_bits = 0;
-  bool is_gated = job.radius_squared > 0;
+  bool is_gated = job.radius_squared > 0, is_valid = row_is_valid(work, row);
   float2 place = load_place(work.rows, loaded_row);
   uint4 own[QUARTERS];
 #pragma unroll
@@ -164,10 +170,10 @@ LATCH_KERNEL(search_by_popcount, SearchJob, THREADS) {
       uint32_t key = pair_key(tile.keys[column], common);
       if (is_gated)
         key = key_if_near(key, place, tile.places[column], job.radius_squared);
-      keep_best(kept, key, NO_KEY);
+      keep_best(kept, key);
     }
   }
-  store_result(work, row, row_bits, kept);
+  store_result(work, row, row_bits, is_valid ? kept : BestKeys{});
 }
 
 /* A quarter of each of a lane's rows, which lie 8 apart. */
@@ -183,30 +189,81 @@ LATCH_DEVICE void count_common_bits(uint4 upper, uint4 lower, uint4 column, int 
   mma_and_popcount(common, {upper.z, lower.z, upper.w, lower.w}, {column.z, column.w});
 }
 
+/* Columns are dealt to the two halves of a step so that a lane gets the sums of one group. */
 template <bool IS_GATED, bool WANTS_SECOND>
 LATCH_DEVICE void search_tile(const Tile &tile, int columns, float radius_squared, LaneRows &rows) {
-#pragma unroll 4
-  for (int first = 0; first < columns; first += MMA_COLUMNS) {
-    uint4 column = tile.quarters[first * QUARTERS + lane_index()];
-    int own = first + 2 * (lane_index() % QUARTERS);
-    uint2 keys = *reinterpret_cast<const uint2 *>(&tile.keys[own]);
-    int common[LANE_ROWS / 2][4] = {};
-    count_common_bits(rows.quarters[0], rows.quarters[1], column, common[0]);
-    count_common_bits(rows.quarters[2], rows.quarters[3], column, common[1]);
+  int quarter = lane_index() % QUARTERS, loaded = lane_index() / QUARTERS;
+  loaded = loaded / 2 * GROUP + loaded % 2;
+#pragma unroll 2
+  for (int first = 0; first < columns; first += STEP_COLUMNS) {
+    int own = first + GROUP * quarter, common[2][LANE_ROWS / 2][4] = {};
+    uint4 packed = *reinterpret_cast<const uint4 *>(&tile.keys[own]);
+    uint32_t column_keys[GROUP] = {packed.x, packed.y, packed.z, packed.w};
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+      uint4 column = tile.quarters[(first + loaded + 2 * half) * QUARTERS + quarter];
+      count_common_bits(rows.quarters[0], rows.quarters[1], column, common[half][0]);
+      count_common_bits(rows.quarters[2], rows.quarters[3], column, common[half][1]);
+    }
 #pragma unroll
     for (int r = 0; r < LANE_ROWS; r++) {
-      uint32_t a = pair_key(keys.x, common[r / 2][r % 2 * 2]);
-      uint32_t b = pair_key(keys.y, common[r / 2][r % 2 * 2 + 1]);
-      if (IS_GATED) {
-        a = key_if_near(a, rows.places[r], tile.places[own], radius_squared);
-        b = key_if_near(b, rows.places[r], tile.places[own + 1], radius_squared);
+      uint32_t nearest = WANTS_SECOND ? NO_KEY : rows.kept[r].best;
+#pragma unroll
+      for (int c = 0; c < GROUP; c++) {
+        uint32_t key = pair_key(column_keys[c], common[c / 2][r / 2][r % 2 * 2 + c % 2]);
+        if (IS_GATED)
+          key = key_if_near(key, rows.places[r], tile.places[own + c], radius_squared);
+        nearest = min(nearest, key);
       }
       if (WANTS_SECOND)
-        keep_best(rows.kept[r], min(a, b), max(a, b));
+        keep_best(rows.kept[r], nearest);
       else
-        rows.kept[r].best = min(rows.kept[r].best, min(a, b));
+        rows.kept[r].best = nearest;
     }
   }
+}
+
+/* Four lanes have seen different columns of one row. All get the best two. */
+LATCH_DEVICE BestKeys merge_lanes(BestKeys kept) {
+  for (int step = 1; step < QUARTERS; step *= 2) {
+    uint32_t best = __shfl_xor_sync(ALL_LANES, kept.best, step);
+    kept.second = min(kept.second, __shfl_xor_sync(ALL_LANES, kept.second, step));
+    keep_best(kept, best);
+  }
+  return kept;
+}
+
+/* The best key among the others in the group of a row's best. The row's four lanes make one each.
+ */
+template <bool IS_GATED>
+LATCH_DEVICE uint32_t search_group(const SearchJob &job, const Work &work, const LaneRows &rows,
+                                   int r, int row_bits) {
+  static_assert(GROUP == QUARTERS, "a lane makes one key");
+  uint32_t best = rows.kept[r].best;
+  int quarter = lane_index() % QUARTERS, last = work.end_column - 1;
+  int winner = best < FIRST_ABSENT_KEY ? best % (1u << KEY_SHIFT) : 0;
+  int first = work.first_column + winner / GROUP * GROUP, own = first + quarter;
+  bool is_rival = keypoint_is_valid(&work.columns->keypoints[min(own, last)]) && own <= last &&
+                  best < FIRST_ABSENT_KEY && quarter != winner % GROUP;
+  uint32_t two_distances[GROUP / 2] = {};
+#pragma unroll
+  for (int c = 0; c < GROUP; c++) {
+    uint4 a = rows.quarters[r], b = load_quarter(work.columns, min(first + c, last), quarter);
+    two_distances[c / 2] += bit_count(make_uint4(a.x ^ b.x, a.y ^ b.y, a.z ^ b.z, a.w ^ b.w))
+                            << 16 * (c % 2);
+  }
+  bool is_upper = quarter >= 2;
+  uint32_t pair = two_distances[0], other_pair = two_distances[1];
+  pair =
+      (is_upper ? other_pair : pair) + __shfl_xor_sync(ALL_LANES, is_upper ? pair : other_pair, 2);
+  pair += __shfl_xor_sync(ALL_LANES, pair, 1);
+  int distance = uint16_t(pair >> 16 * (quarter % 2));
+  uint32_t key =
+      uint32_t(SEARCH_BITS + distance - row_bits) << KEY_SHIFT | (own - work.first_column);
+  if (IS_GATED)
+    key = key_if_near(key, rows.places[r], load_place(work.columns, min(own, last)),
+                      job.radius_squared);
+  return merge_lanes({is_rival ? key : NO_KEY, NO_KEY}).best;
 }
 
 template <bool IS_GATED> LATCH_DEVICE void search_with_tensor_cores(const SearchJob &job) {
@@ -216,6 +273,8 @@ template <bool IS_GATED> LATCH_DEVICE void search_with_tensor_cores(const Search
     return;
   int quarter = lane_index() % QUARTERS;
   int first_row = work.first_row + warp_index() * WARP + lane_index() / QUARTERS;
+  int own_row = first_row + quarter * MMA_ROWS / 2;
+  bool is_valid = row_is_valid(work, own_row);
   LaneRows rows;
 #pragma unroll
   for (int r = 0; r < LANE_ROWS; r++) {
@@ -232,23 +291,27 @@ template <bool IS_GATED> LATCH_DEVICE void search_with_tensor_cores(const Search
       search_tile<IS_GATED, false>(tile, columns, job.radius_squared, rows);
   }
 
-  /* Four lanes have seen different columns of the same four rows. Each stores one row. */
+  int bits[LANE_ROWS];
+#pragma unroll
+  for (int r = 0; r < LANE_ROWS; r++) {
+    rows.kept[r] = merge_lanes(rows.kept[r]);
+    bits[r] = descriptor_bit_count(rows.quarters[r]);
+  }
+  if (work.is_forward && work.first_column < work.end_column) {
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; r++)
+      rows.kept[r].second =
+          min(rows.kept[r].second, search_group<IS_GATED>(job, work, rows, r, bits[r]));
+  }
+  /* Each of the four lanes that share four rows stores one. */
   BestKeys own;
   int own_bits = 0;
 #pragma unroll
   for (int r = 0; r < LANE_ROWS; r++) {
-    BestKeys kept = rows.kept[r];
-    for (int step = 1; step < QUARTERS; step *= 2) {
-      uint32_t best = __shfl_xor_sync(ALL_LANES, kept.best, step);
-      keep_best(kept, best, __shfl_xor_sync(ALL_LANES, kept.second, step));
-    }
-    int bits = descriptor_bit_count(rows.quarters[r]);
-    if (r == quarter) {
-      own = kept;
-      own_bits = bits;
-    }
+    own = r == quarter ? rows.kept[r] : own;
+    own_bits = r == quarter ? bits[r] : own_bits;
   }
-  store_result(work, first_row + quarter * MMA_ROWS / 2, own_bits, own);
+  store_result(work, own_row, own_bits, is_valid ? own : BestKeys{});
 }
 
 LATCH_KERNEL(search_by_mma, SearchJob, RESIDENT_THREADS) {

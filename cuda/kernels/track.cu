@@ -13,7 +13,8 @@ LATCH_KERNEL(file_hints, TrackJob, TRACK_THREADS) {
   track_hint(&job, blockIdx.x * TRACK_THREADS + threadIdx.x);
 }
 
-LATCH_KERNEL(follow_tracks, TrackJob, TRACK_THREADS) {
+/* The bound leaves registers for 32 warps on a multiprocessor. */
+LATCH_KERNEL(follow_tracks, TrackJob, 32 * WARP) {
   int number = blockIdx.x * TRACK_TEAMS + warp_index();
   if (number < track_candidate_count(&job))
     track_follow(&job, number);

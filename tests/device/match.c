@@ -167,6 +167,19 @@ TEST(the_same_corner_at_another_scale_is_no_rival) {
   CHECK(with_sizes > without_sizes && with_sizes < a.count);
 }
 
+TEST(a_runner_up_at_a_neighbouring_index_counts) {
+  FeatureSet a = random_feature_set(270), b = random_feature_set(4 * a.count - 1);
+  for (int i = 0; i < b.count; i++) {
+    copy_feature(b, i, a, (i + 1) / 3 % a.count, check_random_between(20, 60));
+    b.keypoints[i].x += check_random_between(0, 6);
+    b.keypoints[i].flags = check_random() % 8 ? 0 : LATCH_KEYPOINT_INVALID;
+  }
+  LatchMatchSettings settings = defaults;
+  int count = check_matching(a, b, settings);
+  settings.search_radius = 5;
+  CHECK(count > 0 && check_matching(a, b, settings) > count);
+}
+
 TEST(the_greatest_distance_fits) {
   FeatureSet zeros = random_feature_set(33), ones = random_feature_set(2);
   memset(zeros.descriptors, 0, zeros.count * sizeof *zeros.descriptors);

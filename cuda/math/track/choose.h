@@ -11,7 +11,7 @@ typedef enum {
   FATE_BORN,
   FATE_LOST,
   FATE_FREED,
-  FATE_UNUSED,
+  FATE_UNUSED, /* a keypoint */
 } Fate;
 
 enum {
@@ -53,30 +53,41 @@ LATCH_INLINE bool quota_admits(Quota *quota, int rank) {
   return rank > quota->rank || (rank == quota->rank && quota->room-- > 0);
 }
 
-LATCH_INLINE Fate decide_fate(int flagged_rank, bool is_slot, Quota *seen, Quota *lost) {
-  int rank = flagged_rank % RANK_RETURNED;
-  if (rank < RANK_CLASSES ? !quota_admits(lost, rank) : !quota_admits(seen, rank))
+typedef struct {
+  Quota seen, lost;
+} Quotas;
+
+LATCH_INLINE Fate decide_fate(const TrackJob *job, int number, Quotas *quotas) {
+  int flagged_rank = job->scratch.ranks[number], rank = flagged_rank % RANK_RETURNED;
+  bool is_slot = number < job->slot_count;
+  if (rank < RANK_CLASSES ? !quota_admits(&quotas->lost, rank) : !quota_admits(&quotas->seen, rank))
     return is_slot ? FATE_FREED : FATE_UNUSED;
   if (rank < 2 * RANK_CLASSES)
     return is_slot ? FATE_LOST : FATE_BORN;
   return flagged_rank & RANK_RETURNED ? FATE_RETURNED : FATE_CONTINUED;
 }
 
-/* Gives each of the run's candidates its fate, and counts them. */
-LATCH_TEAMWORK void decide_fates(const TrackJob *job, Run run, int counts[COUNTED_FATES]) {
-  const uint16_t *__restrict ranks = job->scratch.ranks;
-  uint8_t *__restrict fates = job->scratch.fates;
-  Quota seen = find_quota(job, RANK_CLASSES, RANKS - 1);
-  Quota lost = find_quota(job, RANK_NONE + 1, RANK_CLASSES - 1);
+/* The quotas as they stand at the start of this member's run. */
+LATCH_TEAMWORK Quotas share_quotas(const TrackJob *job, Run run) {
+  const uint16_t *ranks = job->scratch.ranks;
+  Quotas quotas = {find_quota(job, RANK_CLASSES, RANKS - 1),
+                   find_quota(job, RANK_NONE + 1, RANK_CLASSES - 1)};
   int seen_ties = 0, lost_ties = 0, total;
+  if (quotas.seen.room == 0 && quotas.lost.room == 0)
+    return quotas;
   for (int number = run.first; number < run.end; number++) {
-    seen_ties += ranks[number] % RANK_RETURNED == seen.rank;
-    lost_ties += ranks[number] == lost.rank;
+    seen_ties += ranks[number] % RANK_RETURNED == quotas.seen.rank;
+    lost_ties += ranks[number] == quotas.lost.rank;
   }
-  seen.room -= crew_sum_before(seen_ties, &total);
-  lost.room -= crew_sum_before(lost_ties, &total);
+  quotas.seen.room -= crew_sum_before(seen_ties, &total);
+  quotas.lost.room -= crew_sum_before(lost_ties, &total);
+  return quotas;
+}
+
+LATCH_TEAMWORK void count_fates(const TrackJob *job, Run run, Quotas quotas,
+                                int counts[COUNTED_FATES]) {
   for (int number = run.first; number < run.end; number++) {
-    int fate = fates[number] = decide_fate(ranks[number], number < job->slot_count, &seen, &lost);
+    int fate = decide_fate(job, number, &quotas);
     LATCH_UNROLL
     for (int counted = 0; counted < COUNTED_FATES; counted++)
       counts[counted] += fate == counted;
@@ -87,7 +98,8 @@ LATCH_TEAMWORK void track_choose(const TrackJob *job) {
   const TrackScratch *scratch = &job->scratch;
   Run run = own_run(track_candidate_count(job));
   int next[COUNTED_FATES] = {0}, totals[COUNTED_FATES];
-  decide_fates(job, run, next);
+  Quotas quotas = share_quotas(job, run);
+  count_fates(job, run, quotas, next);
   LATCH_UNROLL
   for (int fate = 0; fate < COUNTED_FATES; fate++)
     next[fate] = crew_sum_before(next[fate], &totals[fate]);
@@ -95,7 +107,10 @@ LATCH_TEAMWORK void track_choose(const TrackJob *job) {
   TrackCounts counts = {totals[FATE_CONTINUED], old, old + totals[FATE_BORN], totals[FATE_LOST]};
 
   for (int number = run.first; number < run.end; number++) {
-    int fate = scratch->fates[number];
+    int fate = decide_fate(job, number, &quotas);
+    bool is_reused = fate == FATE_FREED && next[FATE_FREED] < totals[FATE_BORN];
+    if (number < job->slot_count)
+      scratch->ends[number] = fate == FATE_FREED && !is_reused;
     if (fate == FATE_CONTINUED)
       scratch->chosen[next[FATE_CONTINUED]++] = number;
     else if (fate == FATE_RETURNED)
@@ -104,10 +119,8 @@ LATCH_TEAMWORK void track_choose(const TrackJob *job) {
       scratch->chosen[counts.old + next[FATE_BORN]++] = number;
     else if (fate == FATE_LOST)
       job->lost.slots[next[FATE_LOST]++] = number;
-    else if (fate == FATE_FREED && next[FATE_FREED] < totals[FATE_BORN])
+    else if (is_reused)
       scratch->free_slots[next[FATE_FREED]++] = number;
-    else if (fate == FATE_FREED)
-      scratch->fates[number] = FATE_UNUSED; /* no track starts in it */
   }
   if (crew_member() == 0)
     *scratch->counts = counts;

@@ -14,12 +14,16 @@ enum {
 
 #define TRACK_PRIORITY 0x80000000U /* plus its seniority; a keypoint's priority is its texture */
 
-#define CORE_ALLOWANCE 0.15f /* by which the middle of a patch may correlate less than it must */
-#define USUAL_LOSS 0.02f     /* of correlation in a frame; after more, other guesses are tried */
-#define MAX_BEND_TIMES_LOSS \
-  0.02f                  /* the bend is the pixels by which a change of shape moves a sample */
-#define MAX_DOUBT 1.5f   /* pixels; see patch_doubt() */
-#define HABIT_RATE 0.15f /* at which the usual correlation follows the latest */
+/* By this much the middle of a patch may correlate less than the whole must. */
+#define CORE_ALLOWANCE 0.15f
+/* At a hint, this correlation says that the patch is there, even if it has changed too much. */
+#define RIGHT_PLACE 0.8f
+/* The bend is the pixels by which one frame's change of shape moves the patch's samples. */
+#define MAX_BEND_TIMES_LOSS 0.02f
+/* In pixels; see patch_doubt(). */
+#define MAX_DOUBT 1.5f
+/* The rate at which a track's usual correlation follows its latest. */
+#define HABIT_RATE 0.15f
 /* The share of the usual room below a perfect correlation that a track has when it comes back. */
 #define RETURN_ROOM 0.7f
 
@@ -62,8 +66,7 @@ LATCH_INLINE Pose pose_moved(Pose pose, Pose move) {
 
 LATCH_INLINE bool track_may_lie(const TrackJob *job, float x, float y) {
   return is_inside(&job->now, x, y, PATCH_RADIUS - 1) &&
-         mask_allows(&job->mask, (int)(x + 0.5f), (int)(y + 0.5f), PATCH_RADIUS) &&
-         mask_allows(&job->mask, (int)x, (int)y, 0) &&
+         mask_allows(&job->mask, (int)x, (int)y, PATCH_RADIUS) &&
          mask_allows(&job->mask, (int)ceilf(x), (int)ceilf(y), 0);
 }
 
@@ -81,12 +84,12 @@ LATCH_INLINE bool fit_is_believable(const TrackJob *job, const TrackSlot *slot, 
              MAX_DOUBT * MAX_DOUBT;
 }
 
-/* The best fit that is good enough; its correlation is 0 if there is none. */
+/* The first fit that can be believed; its correlation is 0 if there is none. */
 LATCH_TEAMWORK Fit find_track(const TrackJob *job, const TrackSlot *slot) {
   const TrackState *track = &slot->state;
   HintMap map = track->frames_missed > 0 ? job->scratch.returns : job->scratch.motion;
   Guesses guesses = hints_guess(&job->now, map, track);
-  Fit best = {track->pose, 0, 0};
+  Fit none = {track->pose, 0, 0};
   Pose tried = pose_at(-MAX_OUTSIDE, -MAX_OUTSIDE);
   for (int way = 0; way < WAYS; way++) {
     Pose move;
@@ -94,16 +97,13 @@ LATCH_TEAMWORK Fit find_track(const TrackJob *job, const TrackSlot *slot) {
       continue;
     Pose start = pose_moved(track->pose, move);
     Fit fit = patch_align(&job->now, &slot->patch, start);
-    tried = fit.pose;
-    if (fit.correlation <= best.correlation || !fit_is_believable(job, slot, start, fit))
-      continue;
-    best = fit;
-    if (fit.correlation >= track->correlation - USUAL_LOSS)
+    if (fit_is_believable(job, slot, start, fit))
+      return track_may_lie(job, fit.pose.x, fit.pose.y) ? fit : none;
+    if (way < BY_VELOCITY && fit.correlation >= RIGHT_PLACE)
       break;
+    tried = fit.pose;
   }
-  if (!track_may_lie(job, best.pose.x, best.pose.y))
-    best.correlation = 0;
-  return best;
+  return none;
 }
 
 /* Returns the track's priority, or 0 if it was not seen. */
@@ -165,7 +165,7 @@ LATCH_TEAMWORK uint32_t rate_keypoint(const TrackJob *job, int index, Candidate 
     return 0;
   candidate->x = keypoint.x;
   candidate->y = keypoint.y;
-  int texture = measure_texture(&job->now, (int)(keypoint.x + 0.5f), (int)(keypoint.y + 0.5f));
+  int texture = measure_texture(&job->now, (int)rintf(keypoint.x), (int)rintf(keypoint.y));
   return texture >= MIN_TEXTURE ? texture : 0;
 }
 

@@ -113,7 +113,7 @@ typedef struct {
   int32_t *chains;
   int32_t *histogram; /* of ranks */
   uint16_t *ranks;
-  uint8_t *fates;
+  bool *ends;          /* for each slot, whether it is now empty */
   int32_t *chosen;     /* the candidate at each place of the results */
   int32_t *free_slots; /* for the new tracks, in order */
   TrackCounts *counts;

@@ -11,14 +11,16 @@ enum {
   CORE_SIDE = 8,       /* the middle of a patch, which must fit by itself too */
 };
 
-/* What a patch says little about, such as the turn of a round spot, changes slowly. */
+/* What a patch says little about, such as the turn of a round spot, changes slowly. The damping is
+ * a share of the mean square of its slopes, plus a constant that steadies faint patches. */
 #define STRETCH_DAMPING 0.15f
-#define NOISE_DAMPING 96.0f /* more so where it is faint; as a mean square of slopes */
-#define ALIGN_SETTLED                                                                          \
-  0.1f                   /* a step that moves the patch less than this many pixels is the last \
-                          */
-#define ALIGN_REACH 3.0f /* pixels from the start, past which a fit has found something else */
-#define HOPELESS_CORRELATION 0.6f /* after the first step */
+#define NOISE_DAMPING 96.0f
+/* A step that moves the patch less than this many pixels is the last. */
+#define ALIGN_SETTLED 0.1f
+/* A fit that goes further than this has found something else. */
+#define ALIGN_REACH 3.0f
+/* After the first step. */
+#define HOPELESS_CORRELATION 0.6f
 #define MAX_ZOOM 2.0f
 
 /* How each term of a warp changes one sample. */
@@ -180,8 +182,8 @@ LATCH_TEAMWORK float patch_core_correlation(const Patch *patch, const PatchShare
                1);
 }
 
-/* The square of how far what a fit leaves unexplained could have pushed it. A strong edge keeps the
- * correlation high while the weak texture that fixes the place along it is covered. */
+/* The square of how far the correlation lost of late could have pushed a fit. A strong edge keeps
+ * the correlation high while the weak texture that fixes the place along it is covered. */
 LATCH_INLINE float patch_doubt(const Patch *patch, float usual, float correlation) {
   float unexplained = patch->variation * (usual * usual - correlation * correlation) -
                       NOISE_VARIANCE * PATCH_SAMPLES;

@@ -57,7 +57,7 @@ LATCH_INLINE void track_publish(const TrackJob *job, int place, LatchKeypoint *k
  * the lost track of the same number. */
 LATCH_INLINE void track_tidy(const TrackJob *job, int index) {
   TrackCounts counts = *job->scratch.counts;
-  if (job->scratch.fates[index] == FATE_UNUSED)
+  if (job->scratch.ends[index])
     job->slots[index].state.is_taken = false;
   if (index < counts.lost) {
     const TrackSlot *slot = &job->slots[job->lost.slots[index]];
