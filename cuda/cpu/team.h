@@ -10,6 +10,7 @@ enum {
 };
 
 #define LATCH_TEAMWORK LATCH_INLINE
+// NOLINTNEXTLINE(bugprone-macro-parentheses): k is a name being declared
 #define FOR_SHARE(k, count) for (int k = 0; (k) < (count); (k)++)
 
 LATCH_INLINE int team_member(void) {

@@ -13,8 +13,7 @@ LATCH_KERNEL(file_hints, TrackJob, TRACK_THREADS) {
   track_hint(&job, blockIdx.x * TRACK_THREADS + threadIdx.x);
 }
 
-/* The bound leaves registers for 32 warps on a multiprocessor. */
-LATCH_KERNEL(follow_tracks, TrackJob, 32 * WARP) {
+LATCH_KERNEL(follow_tracks, TrackJob, TRACK_THREADS) {
   int number = blockIdx.x * TRACK_TEAMS + warp_index();
   if (number < track_candidate_count(&job))
     track_follow(&job, number);

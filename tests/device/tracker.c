@@ -128,9 +128,9 @@ TEST(tracks_end_at_the_mask_and_the_region) {
   Film film = film_new(WIDTH, HEIGHT);
   Chain chain = chain_new(test_stream(), BUDGET);
   chain_describe_with(&chain, settings);
-  Tracked first = shoot(&chain, film, (View){0}), now = first;
+  shoot(&chain, film, (View){0});
   for (int frame = 1; frame <= 3; frame++) {
-    now = shoot(&chain, film, (View){10 * frame, 7 * frame});
+    Tracked now = shoot(&chain, film, (View){10 * frame, 7 * frame});
     CHECK(now.match_count > 0);
     for (int i = 0; i < now.count; i++)
       CHECK(now.points[i].x > WIDTH / 2.0 && now.points[i].y >= settings.region.y);
@@ -141,7 +141,8 @@ TEST(tracks_end_at_the_mask_and_the_region) {
 TEST(a_reset_or_another_size_ends_every_track_and_reuses_no_id) {
   Film film = film_new(WIDTH, HEIGHT);
   Chain chain = chain_new(test_stream(), BUDGET);
-  Tracked takes[3] = {shoot(&chain, film, (View){0})};
+  Tracked takes[3];
+  takes[0] = shoot(&chain, film, (View){0});
   latch_tracker_reset(chain.tracker);
   takes[1] = chain_push(&chain, film);
   takes[2] = shoot(&chain, film_new(WIDTH, HEIGHT + 2), (View){0});

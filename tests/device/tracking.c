@@ -80,7 +80,7 @@ TEST(tracks_follow_pan_turn_zoom_and_light_without_drift) {
       continue;
     LatchKeypoint then = take.first.points[i], point = take.last.points[now];
     CHECK_NEAR(remainder(point.angle - then.angle - take.view.turn, 360), 0, 10);
-    CHECK_NEAR(log(point.size / then.size), take.view.zoom, 0.15);
+    CHECK_NEAR(logf(point.size / then.size), take.view.zoom, 0.15);
   }
   finish(&take, 0.95);
 }

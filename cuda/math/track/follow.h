@@ -106,14 +106,21 @@ LATCH_TEAMWORK Fit find_track(const TrackJob *job, const TrackSlot *slot) {
   return none;
 }
 
+/* All of it, because slots are copied whole when the budget grows. */
+LATCH_TEAMWORK void clear_slot(TrackSlot *slot) {
+  for (size_t byte = team_member(); byte < sizeof *slot; byte += TEAM)
+    ((uint8_t *)slot)[byte] = 0;
+}
+
 /* Returns the track's priority, or 0 if it was not seen. */
 LATCH_TEAMWORK uint32_t follow_slot(const TrackJob *job, int index, Candidate *candidate) {
   TrackState *track = &job->slots[index].state;
-  if (index >= job->ready_slots || !track->is_taken) {
-    if (index >= job->ready_slots && team_member() == 0)
-      track->is_taken = false;
+  if (index >= job->ready_slots) {
+    clear_slot(&job->slots[index]);
     return 0;
   }
+  if (!track->is_taken)
+    return 0;
   Fit fit = find_track(job, &job->slots[index]);
   team_wait(); /* until all have read the state */
   if (team_member() != 0)
