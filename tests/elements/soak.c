@@ -161,7 +161,7 @@ static void restart_until(Soak *soak, double seconds, int laps) {
     play_one_lap(soak, &soak->restarter);
     while (arrived < soak->count && soak->cameras[arrived].checked >= goals[arrived])
       arrived++;
-    if (soak->errors || elapsed(soak) > give_up) {
+    if (soak->errors || (arrived < soak->count && elapsed(soak) > give_up)) {
       printf("# given up; %d cameras are known to be running\n", arrived);
       soak->errors++;
       return;
