@@ -30,6 +30,17 @@ rpaths = {
 }
 have_gstreamer = get_option('gstreamer').allowed()
 
+# Each layer of liblatch is built with only the include paths that it may use.
+table_include = include_directories('cuda/core/table')
+math_include = include_directories('cuda/math')
+layer_options = {
+  'include_directories': [public_include, table_include, math_include],
+  'implicit_include_directories': false,
+  'gnu_symbol_visibility': 'hidden',
+  'pic': true,
+}
+
+subdir('geometry')
 subdir('cuda')
 if have_gstreamer
   subdir('gst')

@@ -8,7 +8,10 @@ if get_option('gstreamer').allowed()
   executable('latch-train', 'train/choose.c', 'train/main.c', 'train/order.c', 'train/pairs.c',
     dependencies: [latch_dep, pixbuf_dep, math_dep], kwargs: tool_options)
 
-  executable('latch-bench', run_command(list_files, 'bench/*.c', check: true).stdout().split(),
+  executable('latch-bench',
+    'bench/bulk.c', 'bench/camera.c', 'bench/main.c', 'bench/peers.c', 'bench/pipelines.c',
+    'bench/report.c', 'bench/result.c', 'bench/rows.c', 'bench/scenes.c', 'bench/stages.c',
+    'bench/stopwatch.c',
     dependencies: [gst_latch_dep, gst_video_dep, dependency('gstreamer-app-1.0'), pixbuf_dep,
       dependency('json-glib-1.0'), math_dep],
     kwargs: tool_options)

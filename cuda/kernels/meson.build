@@ -1,18 +1,18 @@
 # nvcc runs as a plain command: Meson's own CUDA support would link the CUDA runtime.
-kernel_names = []
-foreach source : run_command(list_files, '*.cu', check: true).stdout().split()
-  kernel_names += fs.stem(source)
-endforeach
+kernel_names = [
+  'describe', 'draw', 'elementwise', 'match', 'probe', 'pyramid', 'repack', 'resample', 'search',
+  'select', 'smooth', 'stereo_block', 'stereo_filters', 'stereo_paths', 'track',
+]
 
 # nvcc may be a wrapper script, so it is asked where its toolkit is.
 dry_run = run_command(nvcc, '--dryrun', '--fatbin', 'probe.cu', check: true).stderr()
 toolkit_bin = dry_run.split('#$ _HERE_=')[1].split('\n')[0]
 bin2c = find_program(toolkit_bin / 'bin2c', 'bin2c')
-cuda_headers_dep = declare_dependency(compile_args: ['-idirafter', toolkit_bin / '../include'])
+toolkit_include = toolkit_bin / '../include'
 if dry_run.contains('#$ INCLUDES="-I')
-  cuda_headers_dep = declare_dependency(
-    compile_args: ['-idirafter', dry_run.split('#$ INCLUDES="-I')[1].split('"')[0]])
+  toolkit_include = dry_run.split('#$ INCLUDES="-I')[1].split('"')[0]
 endif
+cuda_headers_dep = declare_dependency(compile_args: ['-idirafter', toolkit_include])
 
 # Machine code runs on every GPU of its generation, and the PTX on those still to come.
 nvcc_options = ['--generate-code=arch=compute_80,code=compute_80']
