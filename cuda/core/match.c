@@ -140,7 +140,8 @@ LatchStatus latch_match_run(LatchStream *stream, const MatchRequest *request,
   const LatchMatchSettings *settings = request->settings;
   MatchJob job = {
       .here = request->here->arrays,
-      .filter = {settings->ratio, settings->min_margin, settings->max_distance},
+      .filter = {settings->ratio, settings->min_margin, settings->max_distance,
+                 settings->search_radius > 0},
       .cross_check = settings->cross_check,
       .continues_tracks = request->continues_tracks,
       .starts_tracks = request->starts_tracks,

@@ -85,13 +85,16 @@ LATCH_INLINE bool search_reaches(float dx, float dy, float radius_squared) {
 typedef struct {
   float ratio;
   int min_margin, max_distance;
+  bool is_gated; /* by a search radius */
 } SearchFilter;
 
-/* The detector finds some corners on two levels of its pyramid. Such a twin is no rival, so it
- * counts as being at least as far as an unrelated descriptor usually is. */
+/* Among a frame's worth of descriptors, an unrelated runner-up is about UNRELATED_DISTANCE away.
+ * The detector finds some corners on two levels of its pyramid; such a twin is no rival, and counts
+ * as at least that far. A search radius may leave few rivals or none, which would let any distance
+ * pass; there the runner-up counts as at most that far. */
 enum {
   TWIN_RADII_IN_SIZE = 6,
-  TWIN_DISTANCE = 144,
+  UNRELATED_DISTANCE = 144,
 };
 
 LATCH_INLINE bool keypoints_are_twins(const LatchKeypoint *best, const LatchKeypoint *second) {
@@ -105,10 +108,13 @@ LATCH_INLINE bool search_accepts(SearchFilter filter, Neighbours found,
   int best = found.best.distance, second = found.second.distance;
   if (best > filter.max_distance)
     return false;
-  if (second == SEARCH_FAR)
+  if (second == SEARCH_FAR && !filter.is_gated)
     return true;
-  if (keypoints_are_twins(&keypoints[found.best.index], &keypoints[found.second.index]))
-    second = max_int(second, TWIN_DISTANCE);
+  if (second != SEARCH_FAR &&
+      keypoints_are_twins(&keypoints[found.best.index], &keypoints[found.second.index]))
+    second = max_int(second, UNRELATED_DISTANCE);
+  if (filter.is_gated)
+    second = max_int(min_int(second, UNRELATED_DISTANCE), best);
   return second - best >= filter.min_margin &&
          (filter.ratio >= 1 || (float)best < filter.ratio * (float)second);
 }

@@ -45,6 +45,8 @@ static int brute_force(FeatureSet a, FeatureSet b, LatchMatchSettings settings, 
       LatchKeypoint p = b.keypoints[match.there], q = b.keypoints[rival.there];
       second = hypotf(p.x - q.x, p.y - q.y) < p.size / 6 ? 144 : second;
     }
+    if (settings.search_radius > 0 && second > 144)
+      second = match.distance > 144 ? match.distance : 144;
     if (second != NONE && (second - match.distance < settings.min_margin ||
                            (settings.ratio < 1 && match.distance >= settings.ratio * second)))
       continue;
