@@ -232,15 +232,17 @@ static void install_properties(GObjectClass *klass) {
                        0, LATCH_MAX_MATCHER_MEMORY, 0, GST_LATCH_PARAM_LIVE));
   g_object_class_install_property(
       klass, PROP_KEYFRAME_INTERVAL,
-      g_param_spec_int("keyframe-interval", "Keyframe interval",
-                       "Renews the keyframe after this many frames; 0 for never", 0, G_MAXINT, 0,
-                       GST_LATCH_PARAM_LIVE));
+      g_param_spec_int(
+          "keyframe-interval", "Keyframe interval",
+          "With mode=keyframe, renews the keyframe after this many frames; 0 for never", 0,
+          G_MAXINT, 0, GST_LATCH_PARAM_LIVE));
   g_object_class_install_property(
       klass, PROP_KEYFRAME_OVERLAP,
-      g_param_spec_float("keyframe-overlap", "Keyframe overlap",
-                         "Renews the keyframe when no more than this share of its keypoints "
-                         "match; 0 for never",
-                         0, 1, 0, GST_LATCH_PARAM_LIVE));
+      g_param_spec_float(
+          "keyframe-overlap", "Keyframe overlap",
+          "With mode=keyframe, renews the keyframe when no more than this share of its keypoints "
+          "match; 0 for never",
+          0, 1, 0, GST_LATCH_PARAM_LIVE));
 }
 
 static void gst_latch_match_class_init(GstLatchMatchClass *klass) {

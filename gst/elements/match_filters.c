@@ -24,7 +24,8 @@ void gst_latch_match_filters_install(GObjectClass *klass) {
       "max-distance", "Maximum distance", "The most bits in which matching descriptors may differ",
       0, LATCH_MAX_DISTANCE, defaults.max_distance, GST_LATCH_PARAM_LIVE);
   specs[PROP_CROSS_CHECK] =
-      g_param_spec_boolean("cross-check", "Cross-check", "Each must be the other's nearest",
+      g_param_spec_boolean("cross-check", "Cross-check",
+                           "Keeps a match only if each of its two keypoints is the other's nearest",
                            defaults.cross_check, GST_LATCH_PARAM_LIVE);
   specs[PROP_SEARCH_RADIUS] = g_param_spec_float(
       "search-radius", "Search radius",

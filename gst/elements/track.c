@@ -16,6 +16,9 @@ struct _GstLatchTrack {
   GstLatchDeviceTransform parent;
   LatchTrackerSettings settings; /* under the object lock */
   LatchTracker *tracker; /* the streaming thread's; it outlasts a stop, so no id comes twice */
+  /* What the last frame was matched against; a reference's own number before there is one. */
+  gint64 last_against;
+  gboolean has_warned;
 };
 G_DEFINE_TYPE(GstLatchTrack, gst_latch_track, GST_TYPE_LATCH_DEVICE_TRANSFORM)
 
@@ -25,6 +28,22 @@ static LatchStatus update_tracker(GstLatchTrack *self) {
   GST_OBJECT_UNLOCK(self);
   return self->tracker ? latch_tracker_configure(self->tracker, &settings)
                        : latch_tracker_new(&settings, &self->tracker);
+}
+
+/* A reference or a keyframe is the same for frame after frame. */
+static void warn_of_fixed_target(GstLatchTrack *self, const LatchMatches *matches) {
+  const LatchFeatures *there = latch_matches_there(matches);
+  if (!there || self->has_warned)
+    return;
+  gint64 against = latch_features_info(there).frame;
+  self->has_warned = against == self->last_against;
+  self->last_against = against;
+  if (self->has_warned)
+    GST_ELEMENT_WARNING(
+        self, STREAM, FORMAT,
+        ("latchtrack replaces the matches to a reference or keyframe by matches to the frame "
+         "before: use cudamatch mode=previous, and put a second cudamatch after latchtrack"),
+        (NULL));
 }
 
 static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
@@ -37,6 +56,7 @@ static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
   if (!matches)
     return GST_LATCH_FAIL(worker, STREAM, FORMAT,
                           "latchtrack got a frame without matches: put cudamatch before it");
+  warn_of_fixed_target(self, matches);
   const LatchMatrix *luma = gst_latch_frame_get_shared_luma(frame);
   if (!luma || !gst_latch_worker_check(worker, update_tracker(self)) ||
       !gst_latch_worker_check(
@@ -49,6 +69,7 @@ static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
 
 static void reset(GstLatchTransform *transform) {
   GstLatchTrack *self = GST_LATCH_TRACK(transform);
+  self->last_against = LATCH_FRAME_REFERENCE;
   if (self->tracker)
     latch_tracker_reset(self->tracker);
 }
@@ -114,4 +135,5 @@ static void gst_latch_track_class_init(GstLatchTrackClass *klass) {
 
 static void gst_latch_track_init(GstLatchTrack *self) {
   self->settings = (LatchTrackerSettings)LATCH_TRACKER_SETTINGS_INIT;
+  self->last_against = LATCH_FRAME_REFERENCE;
 }

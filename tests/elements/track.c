@@ -43,6 +43,17 @@ TEST(the_results_are_the_tracked_points) {
   CHECK(count_of_age(run_arrival(run, NULL, 4)->results, 4) > PLENTY);
 }
 
+TEST(matches_to_a_keyframe_get_one_warning) {
+  const char *source = scene_source("11111", STEP, WIDTH, HEIGHT);
+  g_autoptr(Run) usual = play("%s ! " CHAIN " ! fakesink", source);
+  CHECK_EQUAL(usual->warnings->len, 0);
+  g_autoptr(Run) fixed =
+      play("%s ! latchdescribe max-keypoints=60 ! cudamatch mode=keyframe ! latchtrack ! fakesink",
+           source);
+  CHECK_EQUAL(fixed->warnings->len, 1);
+  CHECK(strstr(fixed->warnings->pdata[0], "mode=previous"));
+}
+
 TEST(memory_can_be_changed_while_playing) {
   g_autoptr(GstHarness) harness = harness_new(CHAIN, grey_caps(WIDTH, HEIGHT));
   push_and_count(harness, 1, 0);
