@@ -57,9 +57,11 @@ foreach program : device_programs
   endforeach
 endforeach
 
-foreach source : run_command(list_files, 'geometry/*.c', check: true).stdout().split()
-  program = executable('geometry-' + fs.stem(source), source, dependencies: support_dep)
-  test(program.name(), program, suite: 'geometry', env: common_environment, kwargs: tap)
+foreach suite : ['accuracy', 'geometry']
+  foreach source : run_command(list_files, suite / '*.c', check: true).stdout().split()
+    program = executable(suite + '-' + fs.stem(source), source, dependencies: support_dep)
+    test(program.name(), program, suite: suite, env: common_environment, kwargs: tap)
+  endforeach
 endforeach
 
 if have_cuda

@@ -5,6 +5,23 @@
 
 #define ARRIVALS "arrivals"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* GLib drops its first table of quarks by design, and has no symbols to suppress that by. So what
+ * the libraries allocate while they are being loaded is not counted as a leak. */
+static void ignore_leaks(void) {
+  __lsan_disable();
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*const before_libraries)(void) = ignore_leaks;
+
+__attribute__((constructor)) static void count_leaks(void) {
+  __lsan_enable();
+}
+#endif
+
 void start_gstreamer(void) {
   test_stream();
   if (gst_is_initialized())

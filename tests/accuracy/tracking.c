@@ -1,5 +1,5 @@
-/* How well the tracker follows known motion. These run on the CPU; tracker.c shows that every
- * device gives the same bytes. */
+/* How well the tracker follows known motion. These run on the CPU; device/tracker.c shows that
+ * every device gives the same bytes. */
 #include "filming.h"
 
 #include <math.h>
