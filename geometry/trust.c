@@ -15,6 +15,7 @@ static const double LEAST_SHARE_OFF_LINE = 0.1;
 static const double UNIT_VARIANCE = 1.0 / 12; /* of points spread evenly over a length of 1 */
 static const double LEAST_COVERAGE = 0.01;
 static const double MAX_FORESHORTENING = 10; /* a plane seen 84 degrees from straight on */
+static const double CLEAR_MAJORITY = 2.0 / 3;
 static const double MAX_FALSE_ALARMS = 1e-4; /* expected of one fit to unrelated matches */
 
 /* Inliers that are apart in both pictures. */
@@ -164,6 +165,23 @@ static double inliers_by_chance(const Problem *problem, const Fit *fit) {
               count * band / (problem->here.width * problem->here.height));
 }
 
+/* A matcher with a search radius makes only short matches, and even wrong ones then fit a still
+ * camera often: as often as points spread evenly within the longest match's reach. Where most are
+ * inliers, that reach shows their own precision rather than a radius, and says nothing. */
+static double inliers_by_nearness(const Problem *problem, const Fit *fit, int inliers) {
+  int count = problem->pairs.count;
+  if (inliers > CLEAR_MAJORITY * count)
+    return 0;
+  double longest = square(fit->threshold);
+  for (int i = 0; i < count; i++) {
+    Pair pair = pair_at(&problem->pairs, i);
+    longest =
+        fmax(longest, square(pair.here.x - pair.there.x) + square(pair.here.y - pair.there.y));
+  }
+  double ratio = fit->threshold / sqrt(longest);
+  return count * (fit->estimator->constraints == 2 ? square(ratio) : 4 / M_PI * ratio);
+}
+
 /* The logarithm of how many of all minimal samples would do as well by chance (Moisan and Stival,
  * 2004), with Chernoff's bound on the Poisson tail. */
 static double log_false_alarms(int sample_size, double count, double inliers, double by_chance) {
@@ -184,7 +202,8 @@ bool latch_fit_is_trustworthy(const Problem *problem, const Fit *fit) {
     return false;
   if (fit->estimator->constraints == 2 && !is_possible_view(fit->model.matrix, &witnesses))
     return false;
+  double by_chance =
+      fmax(inliers_by_chance(problem, fit), inliers_by_nearness(problem, fit, inliers));
   return log_false_alarms(fit->estimator->sample_size, witnesses.share * problem->pairs.count,
-                          distinct, witnesses.share * inliers_by_chance(problem, fit)) <
-         log(MAX_FALSE_ALARMS);
+                          distinct, witnesses.share * by_chance) < log(MAX_FALSE_ALARMS);
 }

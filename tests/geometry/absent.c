@@ -51,6 +51,37 @@ TEST(each_wrong_match_repeated_at_several_scales) {
   expect_nothing(200, 200, fill_repeated);
 }
 
+/* What a matcher with a search radius makes of unrelated frames. */
+static void add_nearby(Scene *scene, int count, double radius) {
+  while (count > 0) {
+    double x = check_random_between(-1000, 1000) / 1000.0,
+           y = check_random_between(-1000, 1000) / 1000.0;
+    LatchPoint there = anywhere();
+    if (hypot(x, y) > 1)
+      continue;
+    scene_add(scene, there, point_at(there.x + radius * x, there.y + radius * y));
+    count--;
+  }
+}
+
+static void fill_nearby(Scene *scene) {
+  int radius = check_random_between(5, 30);
+  add_nearby(scene, check_random_between(50, 600), radius);
+}
+
+TEST(wrong_matches_from_within_a_search_radius) {
+  expect_nothing(50, 600, fill_nearby);
+}
+
+TEST(a_still_camera_stands_out_from_wrong_matches_nearby) {
+  for (int wrong = 0; wrong <= 200; wrong += 20) {
+    Scene scene = scene_new(LATCH_MODEL_HOMOGRAPHY, 300);
+    add_nearby(&scene, 100, 1);
+    add_nearby(&scene, wrong, 10);
+    CHECK_THAT(scene_is_found(&scene), "not found among %d wrong matches", wrong);
+  }
+}
+
 static LatchPoint chequerboard_corner(int side) {
   int column = check_random_between(1, 9), row = check_random_between(1, 6);
   return shaken(point_at(column * side, row * side), 0.3);
