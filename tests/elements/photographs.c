@@ -82,6 +82,19 @@ TEST(a_phone_photograph_is_found_upright_and_much_smaller) {
   expect_nothing_in(harness, BACKGROUND_SCENE);
 }
 
+TEST(a_photograph_that_is_cut_short_is_refused) {
+  start_gstreamer();
+  g_autofree gchar *jpeg = NULL;
+  gsize size = 0;
+  CHECK(g_file_get_contents(phone_photograph(1), &jpeg, &size, NULL));
+  for (gsize tenths = 1; tenths < 10; tenths += 2) {
+    g_autoptr(Run) run =
+        try_to_play("%s ! latchdescribe levels=1 ! cudamatch reference-location=%s ! fakesink",
+                    scene_source("0", 0, 64, 64), check_temporary_file(jpeg, size * tenths / 10));
+    CHECK_ONE_ERROR(run, "cut short");
+  }
+}
+
 TEST(a_reference_may_have_sixteen_bits) {
   gsize count = (gsize)object.width * object.height;
   const guint8 *pixels = object_pixels();

@@ -66,9 +66,9 @@ static GdkPixbuf *decode(const guint8 *bytes, gsize size, Progress *progress, GE
   g_signal_connect(loader, "area-updated", G_CALLBACK(note_rows), progress);
   if (!gdk_pixbuf_loader_write(loader, bytes, size, error))
     return NULL;
-  /* Closing makes up the rows that a file cut short lacks. */
+  /* Closing makes up the rows that a file cut short lacks, or fails in obscure words. */
   gboolean whole = progress->height > 0 && progress->rows_decoded == progress->height;
-  if (!gdk_pixbuf_loader_close(loader, error) || !whole)
+  if (!gdk_pixbuf_loader_close(loader, NULL) || !whole)
     return NULL;
   return gdk_pixbuf_apply_embedded_orientation(gdk_pixbuf_loader_get_pixbuf(loader));
 }
