@@ -1,47 +1,8 @@
 /* Nothing grows with restarts, and a failing driver leaves nothing behind. */
-#include "devices.h"
-#include "pipelines.h"
-
-#include "standin.h"
+#include "holdings.h"
 
 #define MATCH "latchupload ! latchdescribe max-keypoints=12 levels=1 ! cudamatch"
 #define TRACK MATCH " ! latchtrack"
-
-typedef struct {
-  LatchDeviceUsage usage;
-  int threads, descriptors;
-  long streams;
-} Holdings;
-
-static int count_entries(const char *path) {
-  g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-  int count = 0;
-  while (g_dir_read_name(folder))
-    count++;
-  return count;
-}
-
-static Holdings holdings(void) {
-  const Standin *standin = standin_find();
-  Holdings now = {LATCH_DEVICE_USAGE_INIT, count_entries("/proc/self/task"),
-                  count_entries("/proc/self/fd")};
-  latch_device_trim(test_device());
-  CHECK_OK(latch_device_get_usage(test_device(), &now.usage));
-  now.streams = standin ? standin->count(STANDIN_STREAMS, STANDIN_ALL_GPUS) : 0;
-  return now;
-}
-
-static void check_no_growth(Holdings before) {
-  enum {
-    IDLE_THREADS = 4 /* GLib keeps a few for later tasks */
-  };
-  Holdings after = holdings();
-  CHECK_EQUAL(after.usage.device_bytes, before.usage.device_bytes);
-  CHECK_EQUAL(after.usage.pinned_bytes, before.usage.pinned_bytes);
-  CHECK_EQUAL(after.descriptors, before.descriptors);
-  CHECK_EQUAL(after.streams, before.streams);
-  CHECK(after.threads <= before.threads + IDLE_THREADS);
-}
 
 /* Plays to the end and stops. Gives NULL after an error, or else the last line up to its track ids,
  * which are new each time. */
