@@ -177,7 +177,8 @@ static void gst_latch_convert_class_init(GstLatchConvertClass *klass) {
   object_class->get_property = get_property;
   g_object_class_install_property(
       object_class, PROP_GAIN,
-      g_param_spec_double("gain", "Gain", "Multiplies red, green and blue, in any format",
+      g_param_spec_double("gain", "Gain",
+                          "A factor for red, green and blue, in any format; 1 changes nothing",
                           -LATCH_MAX_GAIN, LATCH_MAX_GAIN, 1, GST_LATCH_PARAM_LIVE));
   g_object_class_install_property(
       object_class, PROP_OFFSET,

@@ -253,10 +253,11 @@ static void install_properties(GObjectClass *object_class) {
       "calibration-location", "Calibration",
       "The camera's OpenCV or ROS calibration in YAML: undoes the lens, and is needed for a pose",
       NULL, GST_LATCH_PARAM_LIVE);
-  specs[PROP_REFERENCE_CALIBRATION_LOCATION] = g_param_spec_string(
-      "reference-calibration-location", "Reference calibration",
-      "The same for the camera that took the reference, if that is another camera", NULL,
-      GST_LATCH_PARAM_LIVE);
+  specs[PROP_REFERENCE_CALIBRATION_LOCATION] =
+      g_param_spec_string("reference-calibration-location", "Reference calibration",
+                          "The OpenCV or ROS calibration in YAML of the camera that took the "
+                          "reference, if that is another camera",
+                          NULL, GST_LATCH_PARAM_LIVE);
   specs[PROP_POST_MESSAGES] = g_param_spec_boolean(
       "post-messages", "Post messages",
       "Post a latch-geometry message for each frame; turn this off if nothing reads the bus", TRUE,

@@ -99,10 +99,11 @@ static void gst_latch_overlay_class_init(GstLatchOverlayClass *klass) {
                        LATCH_MAX_TRAIL_LENGTH, defaults.trail_length, GST_LATCH_PARAM_LIVE));
   g_object_class_install_property(
       object_class, PROP_SCALE,
-      g_param_spec_double("scale", "Scale",
-                          "The size of marks and text, which also grow with the picture",
-                          1.0 / LATCH_MAX_OVERLAY_SCALE, LATCH_MAX_OVERLAY_SCALE, defaults.scale,
-                          GST_LATCH_PARAM_LIVE));
+      g_param_spec_double(
+          "scale", "Scale",
+          "A factor for the size of marks and text, which also grow with the picture",
+          1.0 / LATCH_MAX_OVERLAY_SCALE, LATCH_MAX_OVERLAY_SCALE, defaults.scale,
+          GST_LATCH_PARAM_LIVE));
   g_object_class_install_property(
       object_class, PROP_SHOW_COUNT,
       g_param_spec_boolean("show-count", "Show count",

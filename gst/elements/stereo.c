@@ -107,6 +107,7 @@ static gboolean render_halves(GstLatchStereo *self, GstLatchFrame *frame, LatchM
 static gboolean render(GstLatchPair *pair, GstLatchFrame *left, GstLatchFrame *right,
                        const LatchImage *target) {
   GstLatchStereo *self = GST_LATCH_STEREO(pair);
+  left->displaced = left == right || self->rectifier.rig;
   if (left == right)
     return render_halves(self, left, target->planes[0]);
   if (left->info->width != right->info->width || left->info->height != right->info->height)
@@ -219,17 +220,19 @@ static void make_matching_specs(void) {
   specs[PROP_METHOD] = g_param_spec_enum("method", "Method", "How pixels are matched",
                                          g_enum_register_static("GstLatchStereoMethod", methods),
                                          defaults.method, GST_LATCH_PARAM_LIVE);
-  specs[PROP_DISPARITIES] =
-      checked_spec("disparities", "Disparities",
-                   "How many pixels of shift to search, 4 to 256; more reach nearer things",
-                   defaults.disparities);
-  specs[PROP_WINDOW_SIZE] = checked_spec(
-      "window-size", "Window size",
-      "The side in pixels of the window that blocks and texture are measured in: odd, 3 to 63",
-      defaults.window_size);
-  specs[PROP_PREFILTER] = g_param_spec_boolean("prefilter", "Prefilter",
-                                               "Match horizontal gradients in place of brightness",
-                                               defaults.prefilter, GST_LATCH_PARAM_LIVE);
+  specs[PROP_DISPARITIES] = checked_spec("disparities", "Disparities",
+                                         "How many pixels of shift to search, 4 to 256 (any other "
+                                         "number is an error); more reach nearer things",
+                                         defaults.disparities);
+  specs[PROP_WINDOW_SIZE] =
+      checked_spec("window-size", "Window size",
+                   "The side in pixels of the window that blocks and texture are measured in: odd, "
+                   "3 to 63 (any other number is an error)",
+                   defaults.window_size);
+  specs[PROP_PREFILTER] = g_param_spec_boolean(
+      "prefilter", "Prefilter",
+      "Match horizontal gradients in place of brightness, which withstands uneven lighting",
+      defaults.prefilter, GST_LATCH_PARAM_LIVE);
   specs[PROP_TEXTURE_THRESHOLD] = g_param_spec_double(
       "texture-threshold", "Texture threshold",
       "Pixels whose mean horizontal gradient over the window is below this are unknown; a slope of "
@@ -300,6 +303,8 @@ static void gst_latch_stereo_class_init(GstLatchStereoClass *klass) {
   GstLatchPairClass *pair_class = GST_LATCH_PAIR_CLASS(klass);
   pair_class->first_pad = "left";
   pair_class->second_pad = "right";
+  pair_class->unlinked_remedy =
+      "link the other camera to it, or set side-by-side=true if each frame holds both views";
   pair_class->render = render;
   pair_class->get_formats = get_formats;
 }

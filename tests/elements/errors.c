@@ -16,6 +16,15 @@ TEST(a_frame_without_features_names_the_remedy) {
   }
 }
 
+TEST(a_file_that_was_not_decoded_names_the_remedy) {
+  static const char *const elements[] = {DESCRIBE, "latchconvert", "latchstereo side-by-side=true"};
+  const char *file = png_file(scene_pixels(1, 0, 0, SIDE, SIDE), SIDE, SIDE, 1);
+  for (int i = 0; i < COUNT_OF(elements); i++) {
+    g_autoptr(Run) run = try_to_play("filesrc location=%s ! %s ! fakesink", file, elements[i]);
+    CHECK_ONE_ERROR(run, "put decodebin before it");
+  }
+}
+
 TEST(an_unreadable_reference_is_named) {
   g_autoptr(Run) run =
       try_to_play("%s ! " DESCRIBE " ! cudamatch reference-location=/no/box.png ! fakesink",

@@ -118,6 +118,20 @@ TEST(a_calibration_rectifies_and_gives_millimetres) {
   CHECK(!middle_row_is(only_picture(unrectified, "GRAY16_LE"), SHIFT * LATCH_DISPARITY_SCALE));
 }
 
+static bool keeps_results(const char *launch) {
+  g_autoptr(Run) run =
+      play("%s ! latchdescribe levels=1 ! %s ! fakesink", source_of(dots(0, 0), WIDTH), launch);
+  return run_arrival(run, NULL, 0)->results != NULL;
+}
+
+TEST(results_go_on_only_while_their_coordinates_hold) {
+  const char *two =
+      text("s.left  %s ! s.right  latchstereo name=s", source_of(dots(SHIFT, 0), WIDTH));
+  CHECK(keeps_results(two));
+  CHECK(!keeps_results(text("%s calibration-location=%s", two, file_of(OPENCV_FILE))));
+  CHECK(!keeps_results("latchstereo side-by-side=true"));
+}
+
 TEST(the_maps_follow_a_change_of_size) {
   g_autoptr(Run) run =
       play("concat name=c ! latchstereo side-by-side=true output=color calibration-location=%s ! "

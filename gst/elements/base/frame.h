@@ -14,6 +14,10 @@ typedef struct {
   const GstVideoInfo *info;
   GstBuffer *buffer; /* owned, and pushed afterwards; an element may replace it */
 
+  /* Set by a `render` that moves the scene other than by stretching it. Results, and any other meta
+   * that holds positions, then stay behind. */
+  gboolean displaced;
+
   /* The rest is private. */
   LatchImage image;
   LatchMatrix *luma;

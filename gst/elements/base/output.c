@@ -152,6 +152,13 @@ static gboolean hand_over_meta(GstBuffer *source, GstMeta **meta, gpointer user_
   return TRUE;
 }
 
+static gboolean drop_if_positional(GstBuffer *buffer, GstMeta **meta, gpointer user_data) {
+  if (gst_meta_api_type_has_tag((*meta)->info->api,
+                                g_quark_from_string(GST_META_TAG_VIDEO_ORIENTATION_STR)))
+    *meta = NULL;
+  return TRUE;
+}
+
 /* Takes `picture`. */
 static void replace_buffer(const GstLatchOutput *output, GstLatchFrame *frame, GstBuffer *picture) {
   Handover handover = {picture, *frame->info, output->info};
@@ -163,6 +170,8 @@ static void replace_buffer(const GstLatchOutput *output, GstLatchFrame *frame, G
   gst_buffer_copy_into(picture, frame->buffer, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS,
                        0, -1);
   gst_buffer_foreach_meta(frame->buffer, hand_over_meta, &handover);
+  if (frame->displaced)
+    gst_buffer_foreach_meta(picture, drop_if_positional, NULL);
   gst_buffer_unref(frame->buffer);
   frame->buffer = picture;
 }

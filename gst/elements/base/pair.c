@@ -1,18 +1,9 @@
 #include "pair.h"
 
+#include "link_watch.h"
 #include "output.h"
+#include "pairing.h"
 #include "sharing.h"
-
-/* How long a live frame waits for its partner before the other camera counts as stalled. */
-#define PATIENCE (500 * GST_MSECOND)
-/* The skew allowed when neither the buffers nor the caps give a frame's duration. */
-#define FALLBACK_SKEW (10 * GST_MSECOND)
-
-enum {
-  FIRST,
-  SECOND,
-  SIDE_COUNT
-};
 
 enum {
   PROP_DEVICE = 1,
@@ -21,18 +12,11 @@ enum {
 };
 
 typedef struct {
-  GstAggregatorPad *pad;
-  GstCaps *caps;
-  GstVideoInfo info;
-  GstClockTime alone_since; /* the running time from which it has had frames and the other none */
-} Side;
-
-typedef struct {
   GstLatchWorker worker;
   GstLatchOutput output;
-  Side sides[SIDE_COUNT];
+  GstLatchPairing pairing;
+  GstLatchLinkWatch link_watch;
   gboolean negotiated;
-  gint64 max_skew; /* under the object lock */
 } GstLatchPairPrivate;
 
 G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(GstLatchPair, gst_latch_pair, GST_TYPE_AGGREGATOR)
@@ -48,12 +32,12 @@ GstLatchWorker *gst_latch_pair_get_worker(gpointer self) {
 }
 
 static gboolean passes_on(GstAggregator *base, const GstAggregatorPad *pad) {
-  return GST_LATCH_PAIR_GET_CLASS(base)->process && pad == private_of(base)->sides[FIRST].pad;
+  return GST_LATCH_PAIR_GET_CLASS(base)->process &&
+         pad == private_of(base)->pairing.inputs[GST_LATCH_FIRST].pad;
 }
 
-/* One when both pictures come side by side on the first pad. */
-static int count_sides(gpointer self) {
-  return private_of(self)->sides[SECOND].pad ? SIDE_COUNT : 1;
+static int count_inputs(gpointer self) {
+  return gst_latch_pairing_count_inputs(&private_of(self)->pairing);
 }
 
 static void reset(GstAggregator *base) {
@@ -62,17 +46,13 @@ static void reset(GstAggregator *base) {
     klass->reset(GST_LATCH_PAIR(base));
 }
 
-static void end_waiting(GstLatchPairPrivate *self) {
-  self->sides[FIRST].alone_since = self->sides[SECOND].alone_since = GST_CLOCK_TIME_NONE;
-}
-
 static GstCaps *offer_pictures(GstAggregator *base) {
   GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(base);
-  const GstVideoInfo *info = &private_of(base)->sides[FIRST].info;
+  const GstVideoInfo *info = &private_of(base)->pairing.inputs[GST_LATCH_FIRST].info;
   g_autoptr(GstCaps) formats = klass->get_formats ? klass->get_formats(GST_LATCH_PAIR(base))
                                                   : gst_pad_get_pad_template_caps(base->srcpad);
   GstCaps *offered = gst_latch_caps_in(formats, gst_latch_output_places(&private_of(base)->worker));
-  int width = count_sides(base) == SIDE_COUNT ? info->width : (info->width + 1) / 2;
+  int width = count_inputs(base) == GST_LATCH_INPUT_COUNT ? info->width : (info->width + 1) / 2;
   gst_caps_set_simple(offered, "width", G_TYPE_INT, width, "height", G_TYPE_INT, info->height,
                       "framerate", GST_TYPE_FRACTION, info->fps_n, info->fps_d,
                       "pixel-aspect-ratio", GST_TYPE_FRACTION, info->par_n, info->par_d, NULL);
@@ -104,42 +84,45 @@ static gboolean postpone_negotiation(GstAggregator *base) {
 
 static gboolean negotiate(GstAggregator *base) {
   GstLatchPairPrivate *self = private_of(base);
-  if (!self->sides[FIRST].caps || !self->sides[count_sides(base) - 1].caps)
-    return GST_LATCH_FAIL(&self->worker, CORE, NEGOTIATION, "a frame came without usable caps");
+  if (!self->pairing.inputs[GST_LATCH_FIRST].caps ||
+      !self->pairing.inputs[count_inputs(base) - 1].caps)
+    return gst_latch_worker_fail_without_caps(&self->worker);
   if (self->negotiated)
     return TRUE;
-  if (!passes_on(base, self->sides[FIRST].pad))
+  if (!passes_on(base, self->pairing.inputs[GST_LATCH_FIRST].pad))
     return self->negotiated = negotiate_pictures(base);
-  gst_aggregator_set_src_caps(base, self->sides[FIRST].caps);
+  gst_aggregator_set_src_caps(base, self->pairing.inputs[GST_LATCH_FIRST].caps);
   return self->negotiated = TRUE;
 }
 
 static gboolean render(gpointer user_data, const LatchImage *target) {
   GstLatchFrame *frames = user_data;
-  GstLatchPair *self = GST_LATCH_PAIR(frames[FIRST].worker->element);
-  return GST_LATCH_PAIR_GET_CLASS(self)->render(self, &frames[FIRST],
-                                                &frames[count_sides(self) - 1], target);
+  GstLatchPair *self = GST_LATCH_PAIR(frames[GST_LATCH_FIRST].worker->element);
+  return GST_LATCH_PAIR_GET_CLASS(self)->render(self, &frames[GST_LATCH_FIRST],
+                                                &frames[count_inputs(self) - 1], target);
 }
 
-static gboolean process(GstAggregator *base, GstLatchFrame frames[SIDE_COUNT]) {
+static gboolean process(GstAggregator *base, GstLatchFrame frames[GST_LATCH_INPUT_COUNT]) {
   GstLatchPairPrivate *self = private_of(base);
   GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(base);
   gboolean moved = FALSE;
   gst_latch_worker_begin_frame(&self->worker);
   if (self->worker.failed ||
-      !gst_latch_worker_follow(&self->worker, frames[FIRST].buffer, &moved) || !negotiate(base))
+      !gst_latch_worker_follow(&self->worker, frames[GST_LATCH_FIRST].buffer, &moved) ||
+      !negotiate(base))
     return FALSE;
   if (moved)
     reset(base);
-  gboolean ok = klass->process
-                    ? klass->process(GST_LATCH_PAIR(base), &frames[FIRST], &frames[SECOND])
-                    : gst_latch_output_render(&self->output, &frames[FIRST], render, frames);
+  gboolean ok = klass->process ? klass->process(GST_LATCH_PAIR(base), &frames[GST_LATCH_FIRST],
+                                                &frames[GST_LATCH_SECOND])
+                               : gst_latch_output_render(&self->output, &frames[GST_LATCH_FIRST],
+                                                         render, frames);
   return ok && gst_latch_worker_end_frame(&self->worker);
 }
 
 /* The output keeps the first input's timestamps, so it needs that input's segment. */
 static void adopt_segment(GstAggregator *base, GstClockTime position) {
-  GstAggregatorPad *first = private_of(base)->sides[FIRST].pad;
+  GstAggregatorPad *first = private_of(base)->pairing.inputs[GST_LATCH_FIRST].pad;
   GstSegment *current = &GST_AGGREGATOR_PAD(base->srcpad)->segment;
   GST_OBJECT_LOCK(first);
   GstSegment segment = first->segment;
@@ -158,135 +141,72 @@ static void adopt_segment(GstAggregator *base, GstClockTime position) {
 
 static GstFlowReturn send_pair(GstAggregator *base) {
   GstLatchPairPrivate *self = private_of(base);
-  GstLatchFrame frames[SIDE_COUNT] = {{&self->worker}, {&self->worker}};
-  int count = count_sides(base);
+  GstLatchFrame frames[GST_LATCH_INPUT_COUNT] = {{&self->worker}, {&self->worker}};
+  int count = count_inputs(base);
   for (int i = 0; i < count; i++)
-    frames[i] = (GstLatchFrame){&self->worker, &self->sides[i].info,
-                                gst_aggregator_pad_pop_buffer(self->sides[i].pad)};
+    frames[i] = (GstLatchFrame){&self->worker, &self->pairing.inputs[i].info,
+                                gst_aggregator_pad_pop_buffer(self->pairing.inputs[i].pad)};
   GstFlowReturn flow = GST_FLOW_FLUSHING; /* unless both frames are still there */
-  if (frames[FIRST].buffer && frames[count - 1].buffer) {
-    adopt_segment(base, GST_BUFFER_PTS(frames[FIRST].buffer));
+  if (frames[GST_LATCH_FIRST].buffer && frames[count - 1].buffer) {
+    adopt_segment(base, GST_BUFFER_PTS(frames[GST_LATCH_FIRST].buffer));
     flow = process(base, frames) ? GST_FLOW_OK : GST_LATCH_FLOW_FAILED;
   }
-  gst_latch_frame_clear(&frames[FIRST]);
-  gst_latch_frame_clear(&frames[SECOND]);
-  gst_clear_buffer(&frames[SECOND].buffer);
+  gst_latch_frame_clear(&frames[GST_LATCH_FIRST]);
+  gst_latch_frame_clear(&frames[GST_LATCH_SECOND]);
+  gst_clear_buffer(&frames[GST_LATCH_SECOND].buffer);
   if (flow == GST_FLOW_OK)
-    return gst_aggregator_finish_buffer(base, frames[FIRST].buffer);
-  gst_clear_buffer(&frames[FIRST].buffer);
+    return gst_aggregator_finish_buffer(base, frames[GST_LATCH_FIRST].buffer);
+  gst_clear_buffer(&frames[GST_LATCH_FIRST].buffer);
   return flow;
-}
-
-static GstClockTime running_time(const Side *side, const GstBuffer *buffer) {
-  GST_OBJECT_LOCK(side->pad);
-  GstClockTime time =
-      side->pad->segment.format == GST_FORMAT_TIME
-          ? gst_segment_to_running_time(&side->pad->segment, GST_FORMAT_TIME, buffer->pts)
-          : GST_CLOCK_TIME_NONE;
-  GST_OBJECT_UNLOCK(side->pad);
-  return time;
-}
-
-static GstClockTime duration(const Side *side, const GstBuffer *buffer) {
-  if (side->info.fps_n > 0)
-    return gst_util_uint64_scale_int(GST_SECOND, side->info.fps_d, side->info.fps_n);
-  return GST_BUFFER_DURATION(buffer);
-}
-
-/* The side whose frame is too early for the other's, or NULL if they make a pair. Frames without
- * timestamps pair in the order that they come. */
-static Side *find_early_side(GstAggregator *base, const GstBuffer *first, const GstBuffer *second) {
-  Side *sides = private_of(base)->sides;
-  GstClockTime first_time = running_time(&sides[FIRST], first);
-  GstClockTime second_time = running_time(&sides[SECOND], second);
-  if (!GST_CLOCK_TIME_IS_VALID(first_time) || !GST_CLOCK_TIME_IS_VALID(second_time))
-    return NULL;
-  GST_OBJECT_LOCK(base);
-  gint64 allowed = private_of(base)->max_skew;
-  GST_OBJECT_UNLOCK(base);
-  if (allowed < 0) {
-    GstClockTime shorter = MIN(duration(&sides[FIRST], first), duration(&sides[SECOND], second));
-    /* Rounded up, or cameras exactly half a frame apart would make no pairs. */
-    allowed = (gint64)(GST_CLOCK_TIME_IS_VALID(shorter) ? shorter / 2 + 1 : FALLBACK_SKEW);
-  }
-  GstClockTimeDiff skew = GST_CLOCK_DIFF(first_time, second_time);
-  if (ABS(skew) <= allowed)
-    return NULL;
-  return &sides[skew > 0 ? FIRST : SECOND];
-}
-
-static void drop(GstLatchPairPrivate *self, const Side *side) {
-  if (gst_aggregator_pad_drop_buffer(side->pad))
-    gst_latch_worker_count_drop(&self->worker);
-}
-
-/* GstAggregator turns a gap event into such a buffer. */
-static gboolean is_gap(GstBuffer *buffer) {
-  return buffer && GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) &&
-         gst_buffer_get_size(buffer) == 0;
 }
 
 static GstFlowReturn aggregate(GstAggregator *base, gboolean timed_out) {
   GstLatchPairPrivate *self = private_of(base);
-  Side *sides = self->sides;
-  g_autoptr(GstBuffer) first = gst_aggregator_pad_peek_buffer(sides[FIRST].pad);
-  GstAggregatorPad *last_pad = sides[count_sides(base) - 1].pad;
-  g_autoptr(GstBuffer) second = gst_aggregator_pad_peek_buffer(last_pad);
-  if (is_gap(first) || is_gap(second)) {
-    gst_aggregator_pad_drop_buffer(is_gap(first) ? sides[FIRST].pad : last_pad);
-    return GST_FLOW_OK;
-  }
-  if (first && second) {
-    end_waiting(self);
-    const Side *early =
-        count_sides(base) == SIDE_COUNT ? find_early_side(base, first, second) : NULL;
-    gst_clear_buffer(&first); /* so that the element can write on it without a copy */
-    if (!early)
-      return send_pair(base);
-    drop(self, early);
-    return GST_FLOW_OK;
-  }
-  gboolean ended = (!first && gst_aggregator_pad_is_eos(sides[FIRST].pad)) ||
-                   (!second && gst_aggregator_pad_is_eos(last_pad));
-  if ((ended || timed_out) && (first || second) && count_sides(base) == SIDE_COUNT)
-    drop(self, &sides[first ? FIRST : SECOND]);
-  if (!ended)
+  GstLatchPairingState state = gst_latch_pairing_advance(&self->pairing, timed_out);
+  if (state == GST_LATCH_PAIRING_READY)
+    return send_pair(base);
+  if (state == GST_LATCH_PAIRING_WAITS)
     return GST_FLOW_OK;
   gst_latch_worker_drain(&self->worker);
   return GST_FLOW_EOS;
 }
 
-/* In a live pipeline, when to give up on the missing frame. Until the stalled camera returns, the
- * other's frames are then dropped as they come. */
 static GstClockTime get_next_time(GstAggregator *base) {
-  for (int i = 0; i < count_sides(base); i++) {
-    Side *side = &private_of(base)->sides[i];
-    if (!gst_aggregator_pad_has_buffer(side->pad))
-      continue;
-    if (!GST_CLOCK_TIME_IS_VALID(side->alone_since))
-      side->alone_since = gst_element_get_current_running_time(GST_ELEMENT(base));
-    if (GST_CLOCK_TIME_IS_VALID(side->alone_since))
-      return side->alone_since + PATIENCE;
-  }
-  return GST_CLOCK_TIME_NONE;
+  return gst_latch_pairing_get_deadline(&private_of(base)->pairing);
 }
 
-static void set_side_caps(GstAggregator *base, Side *side, GstCaps *caps) {
+/* GstAggregator's `clip`: the one call that it makes for a frame while the other pad has none. */
+static GstBuffer *note_arrival(GstAggregator *base, GstAggregatorPad *pad, GstBuffer *buffer) {
   GstLatchPairPrivate *self = private_of(base);
-  GstVideoInfo before = side->info;
-  gboolean usable = gst_latch_worker_parse_caps(&self->worker, caps, &side->info);
-  gst_caps_replace(&side->caps, usable ? caps : NULL);
-  if (side->info.width != before.width || side->info.height != before.height)
+  GstAggregatorPad *other =
+      self->pairing
+          .inputs[pad == self->pairing.inputs[GST_LATCH_FIRST].pad ? GST_LATCH_SECOND
+                                                                   : GST_LATCH_FIRST]
+          .pad;
+  if (other)
+    gst_latch_link_watch_expect(&self->link_watch, &self->worker, GST_PAD(other),
+                                GST_LATCH_PAIR_GET_CLASS(base)->unlinked_remedy);
+  return buffer;
+}
+
+static void set_input_caps(GstAggregator *base, GstLatchInput *input, GstCaps *caps) {
+  GstLatchPairPrivate *self = private_of(base);
+  GstVideoInfo before = input->info;
+  gboolean usable = gst_latch_worker_parse_caps(&self->worker, caps, &input->info);
+  gst_caps_replace(&input->caps, usable ? caps : NULL);
+  if (input->info.width != before.width || input->info.height != before.height)
     reset(base);
   self->negotiated = FALSE;
 }
 
 static gboolean sink_event(GstAggregator *base, GstAggregatorPad *pad, GstEvent *event) {
-  Side *sides = private_of(base)->sides;
+  GstLatchInput *inputs = private_of(base)->pairing.inputs;
   if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
     GstCaps *caps = NULL;
     gst_event_parse_caps(event, &caps);
-    set_side_caps(base, &sides[pad == sides[FIRST].pad ? FIRST : SECOND], caps);
+    set_input_caps(base,
+                   &inputs[pad == inputs[GST_LATCH_FIRST].pad ? GST_LATCH_FIRST : GST_LATCH_SECOND],
+                   caps);
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
     reset(base);
   }
@@ -331,23 +251,24 @@ static gboolean src_query(GstAggregator *base, GstQuery *query) {
 
 static GstFlowReturn flush(GstAggregator *base) {
   gst_latch_worker_flush(&private_of(base)->worker);
-  end_waiting(private_of(base));
+  gst_latch_pairing_end_waiting(&private_of(base)->pairing);
   reset(base);
   return GST_FLOW_OK;
 }
 
 static gboolean start(GstAggregator *base) {
-  end_waiting(private_of(base));
+  gst_latch_pairing_end_waiting(&private_of(base)->pairing);
   return gst_latch_worker_start(&private_of(base)->worker);
 }
 
 static gboolean stop(GstAggregator *base) {
   GstLatchPairPrivate *self = private_of(base);
+  gst_latch_link_watch_clear(&self->link_watch);
   reset(base);
   gst_latch_worker_stop(&self->worker);
   gst_latch_output_clear(&self->output);
-  gst_clear_caps(&self->sides[FIRST].caps);
-  gst_clear_caps(&self->sides[SECOND].caps);
+  gst_clear_caps(&self->pairing.inputs[GST_LATCH_FIRST].caps);
+  gst_clear_caps(&self->pairing.inputs[GST_LATCH_SECOND].caps);
   return TRUE;
 }
 
@@ -363,7 +284,7 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
     return;
   }
   GST_OBJECT_LOCK(object);
-  private_of(object)->max_skew = g_value_get_int64(value);
+  private_of(object)->pairing.max_skew = g_value_get_int64(value);
   GST_OBJECT_UNLOCK(object);
 }
 
@@ -375,7 +296,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
     g_value_take_boxed(value, gst_latch_worker_get_stats(&self->worker));
   } else {
     GST_OBJECT_LOCK(object);
-    g_value_set_int64(value, self->max_skew);
+    g_value_set_int64(value, self->pairing.max_skew);
     GST_OBJECT_UNLOCK(object);
   }
 }
@@ -387,7 +308,7 @@ static GstAggregatorPad *add_sink_pad(GstElement *element, const char *name) {
 }
 
 void gst_latch_pair_set_side_by_side(gpointer self, gboolean side_by_side) {
-  GstAggregatorPad **pad = &private_of(self)->sides[SECOND].pad;
+  GstAggregatorPad **pad = &private_of(self)->pairing.inputs[GST_LATCH_SECOND].pad;
   if (side_by_side && *pad)
     gst_element_remove_pad(self, (GstPad *)g_steal_pointer(pad));
   else if (!side_by_side && !*pad)
@@ -397,8 +318,10 @@ void gst_latch_pair_set_side_by_side(gpointer self, gboolean side_by_side) {
 static void constructed(GObject *object) {
   G_OBJECT_CLASS(gst_latch_pair_parent_class)->constructed(object);
   GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(object);
-  private_of(object)->sides[FIRST].pad = add_sink_pad(GST_ELEMENT(object), klass->first_pad);
-  private_of(object)->sides[SECOND].pad = add_sink_pad(GST_ELEMENT(object), klass->second_pad);
+  private_of(object)->pairing.inputs[GST_LATCH_FIRST].pad =
+      add_sink_pad(GST_ELEMENT(object), klass->first_pad);
+  private_of(object)->pairing.inputs[GST_LATCH_SECOND].pad =
+      add_sink_pad(GST_ELEMENT(object), klass->second_pad);
 }
 
 static void finalize(GObject *object) {
@@ -421,6 +344,7 @@ static void gst_latch_pair_class_init(GstLatchPairClass *klass) {
                          "paired; -1 for half a frame",
                          -1, G_MAXINT64, -1, GST_LATCH_PARAM_LIVE));
   GST_ELEMENT_CLASS(klass)->change_state = change_state;
+  klass->unlinked_remedy = "link a second source to it";
 
   GstAggregatorClass *base_class = GST_AGGREGATOR_CLASS(klass);
   base_class->start = start;
@@ -431,10 +355,11 @@ static void gst_latch_pair_class_init(GstLatchPairClass *klass) {
   base_class->src_query = src_query;
   base_class->negotiate = postpone_negotiation;
   base_class->get_next_time = get_next_time;
+  base_class->clip = note_arrival;
   base_class->aggregate = aggregate;
 }
 
 static void gst_latch_pair_init(GstLatchPair *self) {
   gst_latch_worker_init(&private_of(self)->worker, self);
-  private_of(self)->max_skew = -1;
+  private_of(self)->pairing = (GstLatchPairing){&private_of(self)->worker, .max_skew = -1};
 }

@@ -101,7 +101,7 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discon
                                          GstBuffer *buffer) {
   GstLatchTransformPrivate *self = private_of(base);
   if (self->info.width == 0)
-    (void)GST_LATCH_FAIL(&self->worker, CORE, NEGOTIATION, "a frame came without usable caps");
+    gst_latch_worker_fail_without_caps(&self->worker);
   if (!self->worker.failed)
     return PARENT->submit_input_buffer(base, discont, buffer);
   gst_buffer_unref(buffer);

@@ -100,6 +100,13 @@ gboolean gst_latch_worker_use_device(GstLatchWorker *worker, LatchDevice *device
   return !started || open_stream(worker);
 }
 
+gboolean gst_latch_worker_fail_without_caps(GstLatchWorker *worker) {
+  return GST_LATCH_FAIL(worker, CORE, NEGOTIATION,
+                        "%s got data without the caps of raw video: put decodebin before it, or "
+                        "give the source caps",
+                        gst_latch_worker_name(worker));
+}
+
 gboolean gst_latch_worker_parse_caps(GstLatchWorker *worker, const GstCaps *caps,
                                      GstVideoInfo *info) {
   const GstStructure *fields = gst_caps_get_structure(caps, 0);

@@ -73,6 +73,9 @@ gboolean gst_latch_worker_use_device(GstLatchWorker *worker, LatchDevice *device
 gboolean gst_latch_worker_parse_caps(GstLatchWorker *worker, const GstCaps *caps,
                                      GstVideoInfo *info);
 
+/* Fails, and is FALSE, for a buffer that came before any caps. */
+gboolean gst_latch_worker_fail_without_caps(GstLatchWorker *worker);
+
 /* Around the work of one frame. Ending blocks while too many frames are in flight. */
 void gst_latch_worker_begin_frame(GstLatchWorker *worker);
 gboolean gst_latch_worker_end_frame(GstLatchWorker *worker);

@@ -1,0 +1,45 @@
+/* Which frame of one input meets which of the other: by running time, without those that have no
+ * partner. */
+#pragma once
+
+#include "worker.h"
+
+#include <gst/base/gstaggregator.h>
+
+enum {
+  GST_LATCH_FIRST,
+  GST_LATCH_SECOND,
+  GST_LATCH_INPUT_COUNT
+};
+
+typedef struct {
+  GstAggregatorPad *pad;
+  GstCaps *caps;
+  GstVideoInfo info;
+  GstClockTime alone_since; /* the running time from which it has had frames and the other none */
+} GstLatchInput;
+
+typedef struct {
+  GstLatchWorker *worker; /* counts the drops */
+  GstLatchInput inputs[GST_LATCH_INPUT_COUNT];
+  gint64 max_skew; /* under the element's object lock; -1 for half a frame */
+} GstLatchPairing;
+
+typedef enum {
+  GST_LATCH_PAIRING_WAITS,
+  GST_LATCH_PAIRING_READY, /* the next frames of the pads make a pair */
+  GST_LATCH_PAIRING_ENDED,
+} GstLatchPairingState;
+
+/* One when both pictures come side by side on the first pad. */
+static inline int gst_latch_pairing_count_inputs(const GstLatchPairing *pairing) {
+  return pairing->inputs[GST_LATCH_SECOND].pad ? GST_LATCH_INPUT_COUNT : 1;
+}
+
+/* Looks at the next frame of each pad, and drops one that can have no partner. */
+GstLatchPairingState gst_latch_pairing_advance(GstLatchPairing *pairing, gboolean timed_out);
+
+/* In a live pipeline, the running time at which to give up on the missing frame. Until the stalled
+ * camera returns, the other's frames are then dropped as they come. */
+GstClockTime gst_latch_pairing_get_deadline(GstLatchPairing *pairing);
+void gst_latch_pairing_end_waiting(GstLatchPairing *pairing);
