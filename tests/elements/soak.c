@@ -99,6 +99,14 @@ static GstPadProbeReturn receive(GstPad *pad, GstPadProbeInfo *info, gpointer da
   return GST_PAD_PROBE_DROP;
 }
 
+/* Each lap's new stream is announced on the bus, which is not read until the end. */
+static GstBusSyncReply drop_stream_starts(GstBus *bus, GstMessage *message, gpointer unused) {
+  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_STREAM_START)
+    return GST_BUS_PASS;
+  gst_message_unref(message);
+  return GST_BUS_DROP;
+}
+
 /* -1 frames for no end. */
 static void start(Camera *camera, int frames) {
   camera->sent = camera->received = 0;
@@ -136,6 +144,7 @@ static void set_up(Soak *soak, Camera *camera, int n) {
                     film, camera, NULL);
   gst_pad_add_probe(run_element(camera->run, "track")->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER,
                     receive, camera, NULL);
+  gst_bus_set_sync_handler(GST_ELEMENT_BUS(camera->run->pipeline), drop_stream_starts, NULL, NULL);
   play_one_lap(soak, camera);
   CHECK(soak->errors == 0 && camera->wrong == 0);
   CHECK(match_count(camera->solo[camera->clip - 1]) > 0);

@@ -13,6 +13,7 @@ static GstTestClock *stop_time(void) {
   start_gstreamer();
   if (!clock) {
     clock = gst_test_clock_new();
+    GST_OBJECT_FLAG_SET(clock, GST_OBJECT_FLAG_MAY_BE_LEAKED);
     gst_system_clock_set_default(clock);
   }
   return GST_TEST_CLOCK(clock);

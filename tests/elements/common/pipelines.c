@@ -3,30 +3,37 @@
 #include "devices.h"
 #include "standin.h"
 
-#define ARRIVALS "arrivals"
-
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
+#endif
 
-/* GLib drops its first table of quarks by design, and has no symbols to suppress that by. So what
- * the libraries allocate while they are being loaded is not counted as a leak. */
+#define ARRIVALS "arrivals"
+
+/* GLib drops its first table of quarks by design, and GStreamer the cached record of a plugin that
+ * is loaded from another file. They have no symbols to suppress those by, so nothing that they
+ * allocate while they start counts as a leak. */
 static void ignore_leaks(void) {
+#ifdef __SANITIZE_ADDRESS__
   __lsan_disable();
+#endif
+}
+
+__attribute__((constructor)) static void count_leaks(void) {
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_enable();
+#endif
 }
 
 __attribute__((section(".preinit_array"),
                used)) static void (*const before_libraries)(void) = ignore_leaks;
 
-__attribute__((constructor)) static void count_leaks(void) {
-  __lsan_enable();
-}
-#endif
-
 void start_gstreamer(void) {
   test_stream();
   if (gst_is_initialized())
     return;
+  ignore_leaks();
   gst_init(NULL, NULL);
+  count_leaks();
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
 }
 
