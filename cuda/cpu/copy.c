@@ -6,7 +6,7 @@
 /* One core copies at a fraction of what a GPU's bus carries, so several share a large picture. */
 enum {
   LEAST_BAND_BYTES = 256 << 10, /* under this, waking a thread takes longer than the copy */
-  MOST_BANDS = 8,
+  MOST_BANDS = 4,
 };
 
 static int count_bands(Plane plane) {
