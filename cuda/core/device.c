@@ -74,7 +74,6 @@ static void destroy(LatchDevice *device) {
   if (device->context)
     device->backend->close(device->context);
   latch_error_resume();
-  latch_device_unref(device->host);
   pthread_mutex_destroy(&device->cache.lock);
   free(device->fault);
   free(device);
@@ -160,16 +159,6 @@ void latch_device_unref(LatchDevice *device) {
   *link = device->next;
   pthread_mutex_unlock(&open_lock);
   destroy(device);
-}
-
-LatchStatus latch_device_get_host(LatchDevice *device, LatchDevice **host) {
-  *host = latch_device_is_cpu(device) ? device : device->host;
-  if (*host)
-    return LATCH_OK;
-  LATCH_TRY(latch_device_open(LATCH_DEVICE_CPU, 0, host));
-  /* Another thread may have got here too, and with the same handle. */
-  latch_device_unref(atomic_exchange(&device->host, *host));
-  return LATCH_OK;
 }
 
 const LatchDeviceInfo *latch_device_info(const LatchDevice *device) {

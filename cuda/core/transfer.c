@@ -6,6 +6,8 @@
 
 #include <latch/elementwise.h>
 
+#include <string.h>
+
 static Plane bytes_of(const LatchMatrix *matrix) {
   Plane plane = latch_matrix_plane(matrix);
   plane.width = (int)latch_shape_row_bytes(matrix->shape);
@@ -34,18 +36,17 @@ static LatchStatus copy(LatchStream *stream, LatchStorage *source, LatchStorage 
   return LATCH_SUBMIT(stream_for_copy(stream, source, target), copy, &job, uses);
 }
 
-/* Into mappable storage, at once. */
-static LatchStatus copy_on_host(Plane source, LatchStorage *storage, Plane target) {
-  LatchDevice *host;
-  LATCH_TRY(latch_device_get_host(storage->device, &host));
-  LATCH_TRY(latch_storage_wait(storage, LATCH_WRITE));
-  host->backend->run_now(host->context, LATCH_OPERATION_copy, &(CopyJob){source, target});
-  return LATCH_OK;
+static void copy_on_host(Plane source, Plane target) {
+  for (int y = 0; y < source.height; y++)
+    memcpy(plane_row(target, y), plane_row(source, y), source.width);
 }
 
 static LatchStatus upload(LatchStream *stream, Plane source, LatchStorage *storage, Plane target) {
-  if (latch_storage_is_mappable(storage))
-    return copy_on_host(source, storage, target);
+  if (latch_storage_is_mappable(storage)) {
+    LATCH_TRY(latch_storage_wait(storage, LATCH_WRITE));
+    copy_on_host(source, target);
+    return LATCH_OK;
+  }
 
   /* Through pinned memory, so that the GPU's copy can run later and beside other work. */
   stream = stream_for_copy(stream, storage, storage);
@@ -54,9 +55,11 @@ static LatchStatus upload(LatchStream *stream, Plane source, LatchStorage *stora
   LATCH_TRY(latch_storage_new_for(stream, LATCH_MEMORY_PINNED, staged.pitch * staged.height,
                                   LATCH_SPARE_FOR_READERS, &staging));
   staged.data = staging->data;
-  LatchStatus status = copy_on_host(source, staging, staged);
-  if (status == LATCH_OK)
+  LatchStatus status = latch_storage_wait(staging, LATCH_WRITE);
+  if (status == LATCH_OK) {
+    copy_on_host(source, staged);
     status = copy(stream, staging, storage, (CopyJob){staged, target});
+  }
   latch_storage_unref(staging);
   return status;
 }

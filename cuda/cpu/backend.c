@@ -97,18 +97,13 @@ static LatchStatus queue_new(LatchContext *context, LatchQueue **queue) {
 #include "operations.def"
 #undef LATCH_OPERATION
 
-static const LatchStep steps[] = {
+static LatchStatus run(LatchQueue *queue, LatchOperation operation, const void *job, size_t size) {
+  static const LatchStep steps[] = {
 #define LATCH_OPERATION(name, Job) name##_step,
 #include "operations.def"
 #undef LATCH_OPERATION
-};
-
-static LatchStatus run(LatchQueue *queue, LatchOperation operation, const void *job, size_t size) {
+  };
   return latch_queue_add(queue, steps[operation], job, size);
-}
-
-static void run_now(LatchContext *context, LatchOperation operation, const void *job) {
-  steps[operation](context->workers, job);
 }
 
 static void stamp_step(LatchWorkers *workers, const void *argument) {
@@ -143,7 +138,6 @@ const LatchBackend latch_cpu_backend = {
     .allocate = allocate,
     .release = release,
     .wants_poison = wants_poison,
-    .run_now = run_now,
     .queue_new = queue_new,
     .queue_free = latch_queue_free,
     .run = run,

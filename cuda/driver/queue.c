@@ -13,13 +13,6 @@
 static const double busy_interval = 2e-3, longest_spin = 300e-6;
 static const double shortest_nap = 20e-6, longest_nap = 1e-3;
 
-/* Each poll takes a lock in the driver, so many threads spinning would starve those that queue work
- * or start a pipeline. With that many, the GPU has enough queued to cover a nap. */
-enum {
-  MOST_SPINNERS = 3
-};
-static atomic_int spinners;
-
 static CUevent event_at(const LatchQueue *queue, LatchMark mark) {
   return queue->marks[mark % LATCH_STREAM_DEPTH];
 }
@@ -96,8 +89,8 @@ LatchStatus latch_cuda_poll(LatchQueue *queue, LatchMark mark, bool *done) {
   return latch_driver_check(result, "cuEventQuery", __FILE__, __func__, __LINE__);
 }
 
-static LatchStatus poll_until_done(LatchQueue *queue, LatchMark mark, double spin) {
-  double start = latch_seconds();
+LatchStatus latch_cuda_wait(LatchQueue *queue, LatchMark mark) {
+  double start = latch_seconds(), spin = queue->signal_interval < busy_interval ? longest_spin : 0;
   for (;;) {
     bool done;
     LATCH_TRY(latch_cuda_poll(queue, mark, &done));
@@ -107,14 +100,6 @@ static LatchStatus poll_until_done(LatchQueue *queue, LatchMark mark, double spi
     if (waited >= spin)
       nanosleep(&(struct timespec){0, (long)(1e9 * (nap < longest_nap ? nap : longest_nap))}, NULL);
   }
-}
-
-LatchStatus latch_cuda_wait(LatchQueue *queue, LatchMark mark) {
-  if (queue->signal_interval >= busy_interval)
-    return poll_until_done(queue, mark, 0);
-  LatchStatus status = poll_until_done(queue, mark, ++spinners <= MOST_SPINNERS ? longest_spin : 0);
-  spinners--;
-  return status;
 }
 
 LatchStatus latch_cuda_stamp(LatchQueue *queue, void **stamp) {

@@ -33,9 +33,6 @@ typedef struct {
   /* Lets a test mode spoil memory that is about to be reused; else NULL or false. */
   bool (*wants_poison)(LatchContext *context);
 
-  /* The CPU's: runs a job on the calling thread, outside any queue. */
-  void (*run_now)(LatchContext *context, LatchOperation operation, const void *job);
-
   LatchStatus (*queue_new)(LatchContext *context, LatchQueue **queue);
   void (*queue_free)(LatchQueue *queue);
   void *(*native_queue)(LatchQueue *queue);
