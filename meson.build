@@ -17,7 +17,6 @@ add_project_arguments(
 )
 
 fs = import('fs')
-list_files = [find_program('sh'), '-c', 'for f in $0; do [ ! -e "$f" ] || echo "$f"; done']
 public_include = include_directories('include')
 math_dep = cc.find_library('m')
 

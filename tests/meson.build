@@ -1,4 +1,6 @@
 # docs/testing.md describes the suites.
+# Tests are found by pattern when the build is configured, so that none can be forgotten.
+list_files = [find_program('sh'), '-c', 'for f in $0; do [ ! -e "$f" ] || echo "$f"; done']
 build_root = meson.project_build_root()
 tap = {'protocol': 'tap', 'timeout': 300}
 

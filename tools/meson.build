@@ -2,7 +2,7 @@ tool_options = {'install': true, 'install_rpath': rpaths['tool']}
 
 executable('latch-devices', 'devices.c', dependencies: latch_dep, kwargs: tool_options)
 
-if get_option('gstreamer').allowed()
+if have_gstreamer
   pixbuf_dep = dependency('gdk-pixbuf-2.0')
 
   executable('latch-train', 'train/choose.c', 'train/main.c', 'train/order.c', 'train/pairs.c',

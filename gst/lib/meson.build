@@ -1,4 +1,6 @@
-gst_latch_sources = files(run_command(list_files, '*.c', check: true).stdout().split())
+gst_latch_sources = files(
+  'bindings.c', 'context.c', 'memory.c', 'meta.c', 'results.c', 'scale.c',
+)
 
 gst_latch_library = shared_library('gstlatch-1.0', gst_latch_sources,
   dependencies: [latch_dep, gst_dep, gst_video_dep, math_dep],
