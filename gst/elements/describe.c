@@ -144,6 +144,10 @@ static void check_visibility(GstLatchDescribe *self, const GstVideoInfo *info) {
                         (NULL));
 }
 
+static gboolean prepare(GstLatchTransform *transform) {
+  return update_describer(GST_LATCH_DESCRIBE(transform));
+}
+
 static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
   GstLatchDescribe *self = GST_LATCH_DESCRIBE(transform);
   LatchStream *stream = frame->worker->stream;
@@ -268,6 +272,7 @@ static void gst_latch_describe_class_init(GstLatchDescribeClass *klass) {
   gst_latch_add_pad_template(klass, "sink", gst_latch_caps_new_video());
   gst_latch_add_pad_template(klass, "src", gst_latch_caps_new_video());
   GST_BASE_TRANSFORM_CLASS(klass)->stop = stop;
+  GST_LATCH_TRANSFORM_CLASS(klass)->prepare = prepare;
   GST_LATCH_TRANSFORM_CLASS(klass)->process = process;
   GST_LATCH_TRANSFORM_CLASS(klass)->reset = reset;
 }

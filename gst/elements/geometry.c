@@ -120,6 +120,12 @@ static gboolean fit(GstLatchGeometry *self, LatchMatches *matches,
                                 latch_geometry_fit(&here, &there, list, count, settings, geometry));
 }
 
+static gboolean prepare(GstLatchTransform *transform) {
+  LatchGeometrySettings settings;
+  gboolean post_messages = FALSE;
+  return read_properties(GST_LATCH_GEOMETRY(transform), &settings, &post_messages);
+}
+
 static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
   GstLatchGeometry *self = GST_LATCH_GEOMETRY(transform);
   LatchGeometrySettings settings;
@@ -278,6 +284,7 @@ static void gst_latch_geometry_class_init(GstLatchGeometryClass *klass) {
   gst_latch_add_pad_template(klass, "sink", gst_latch_caps_new_video());
   gst_latch_add_pad_template(klass, "src", gst_latch_caps_new_video());
   GST_BASE_TRANSFORM_CLASS(klass)->stop = stop;
+  GST_LATCH_TRANSFORM_CLASS(klass)->prepare = prepare;
   GST_LATCH_TRANSFORM_CLASS(klass)->process = process;
 }
 

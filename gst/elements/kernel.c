@@ -189,6 +189,10 @@ static gboolean apply_properties(GstLatchKernel *self, GstLatchWorker *worker) {
   return FALSE;
 }
 
+static gboolean prepare(GstLatchTransform *transform) {
+  return apply_properties(GST_LATCH_KERNEL(transform), gst_latch_transform_get_worker(transform));
+}
+
 static double stream_seconds(GstLatchKernel *self, const GstBuffer *buffer) {
   const GstSegment *segment = &GST_BASE_TRANSFORM(self)->segment;
   GstClockTime time = GST_BUFFER_PTS(buffer);
@@ -296,6 +300,7 @@ static void gst_latch_kernel_class_init(GstLatchKernelClass *klass) {
   gst_latch_add_pad_template(klass, "sink", gst_caps_ref(rgba));
   gst_latch_add_pad_template(klass, "src", gst_caps_ref(rgba));
   GST_BASE_TRANSFORM_CLASS(klass)->stop = stop;
+  GST_LATCH_TRANSFORM_CLASS(klass)->prepare = prepare;
   GST_LATCH_FILTER_CLASS(klass)->render = render;
 }
 

@@ -23,6 +23,8 @@ struct _GstLatchMatch {
 
   /* The streaming thread's. The matcher lasts as long as the element, so no id comes twice. */
   LatchMatcher *matcher;
+  gboolean uses_photograph;
+  GstLatchPhotograph *photograph;
   gchar *described_for; /* the kind of frame that the matcher's reference suits; NULL for none */
 };
 G_DEFINE_TYPE(GstLatchMatch, gst_latch_match, GST_TYPE_LATCH_DEVICE_TRANSFORM)
@@ -51,51 +53,64 @@ static LatchStatus describe_photograph(GstLatchWorker *worker, const GstLatchPho
   return status;
 }
 
-static gboolean load_reference(GstLatchMatch *self, const char *path, const LatchFeatures *like) {
+static gboolean describe_reference(GstLatchMatch *self, const LatchFeatures *like) {
   GstLatchWorker *worker = gst_latch_transform_get_worker(self);
-  if (!path)
-    return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS,
-                          "mode=reference has nothing to match against: set reference-location to "
-                          "a PNG or JPEG file");
-  g_autoptr(GstLatchPhotograph) photograph = gst_latch_photograph_load(worker, "reference", path);
   LatchFeatures *reference = NULL;
   const LatchKeypoint *keypoints;
   int count = 0;
   gboolean ok =
-      photograph &&
-      gst_latch_worker_check(worker, describe_photograph(worker, photograph, like, &reference)) &&
+      gst_latch_worker_check(worker,
+                             describe_photograph(worker, self->photograph, like, &reference)) &&
       gst_latch_worker_check(worker, latch_features_get_keypoints(reference, &keypoints, &count));
   if (ok && count == 0)
     ok = GST_LATCH_FAIL(worker, RESOURCE, SETTINGS,
                         "the reference %s has no keypoints, because it is blank or too small: use "
                         "a sharp photograph of something with texture",
-                        path);
+                        self->photograph->path);
   if (ok)
     latch_matcher_set_reference(self->matcher, reference);
   latch_features_unref(reference);
   return ok;
 }
 
-/* How a reference is described depends on the frames, so it is read again if they change. */
-static gboolean update_reference(GstLatchMatch *self, const char *path, const LatchFeatures *like) {
+/* How a reference is described depends on the frames, so that is done again if they change. */
+static gboolean update_reference(GstLatchMatch *self, const LatchFeatures *like) {
+  if (!self->uses_photograph)
+    return TRUE;
   LatchFrameInfo info = latch_features_info(like);
   g_autofree gchar *kind =
       g_strdup_printf("%dx%d %s", info.width, info.height, latch_features_arrangement_id(like));
   if (g_strcmp0(kind, self->described_for) == 0)
     return TRUE;
-  if (!load_reference(self, path, like))
+  if (!describe_reference(self, like))
     return FALSE;
   g_free(self->described_for);
   self->described_for = g_steal_pointer(&kind);
   return TRUE;
 }
 
-static gboolean update_matcher(GstLatchMatch *self, const LatchFeatures *features) {
+static void forget_photograph(GstLatchMatch *self) {
+  g_clear_pointer(&self->photograph, gst_latch_photograph_free);
+  g_clear_pointer(&self->described_for, g_free);
+}
+
+static gboolean load_photograph(GstLatchMatch *self, const char *path) {
+  GstLatchWorker *worker = gst_latch_transform_get_worker(self);
+  if (!path)
+    return GST_LATCH_FAIL(worker, RESOURCE, SETTINGS,
+                          "mode=reference has nothing to match against: set reference-location to "
+                          "a PNG or JPEG file");
+  self->photograph = gst_latch_photograph_load(worker, "reference", path);
+  return self->photograph != NULL;
+}
+
+static gboolean apply_properties(GstLatchTransform *transform) {
+  GstLatchMatch *self = GST_LATCH_MATCH(transform);
   GST_OBJECT_LOCK(self);
   LatchMatchSettings settings = self->settings;
   g_autofree gchar *path = g_strdup(self->reference_location);
   if (self->reference_changed)
-    g_clear_pointer(&self->described_for, g_free);
+    forget_photograph(self);
   gboolean renews = self->keyframe_requested;
   self->reference_changed = self->keyframe_requested = FALSE;
   GST_OBJECT_UNLOCK(self);
@@ -106,7 +121,8 @@ static gboolean update_matcher(GstLatchMatch *self, const LatchFeatures *feature
     return FALSE;
   if (renews)
     latch_matcher_renew_keyframe(self->matcher);
-  return settings.mode != LATCH_MATCH_REFERENCE || update_reference(self, path, features);
+  self->uses_photograph = settings.mode == LATCH_MATCH_REFERENCE;
+  return !self->uses_photograph || self->photograph || load_photograph(self, path);
 }
 
 static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
@@ -116,7 +132,7 @@ static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
     return FALSE;
   LatchFeatures *features = gst_latch_results_peek_features(results);
   LatchMatches *matches;
-  if (!update_matcher(self, features) ||
+  if (!apply_properties(transform) || !update_reference(self, features) ||
       !gst_latch_worker_check(frame->worker, latch_matcher_push(frame->worker->stream,
                                                                 self->matcher, features, &matches)))
     return FALSE;
@@ -135,7 +151,7 @@ static gboolean stop(GstBaseTransform *base) {
   GstLatchMatch *self = GST_LATCH_MATCH(base);
   if (self->matcher)
     latch_matcher_set_reference(self->matcher, NULL);
-  g_clear_pointer(&self->described_for, g_free);
+  forget_photograph(self);
   return GST_BASE_TRANSFORM_CLASS(gst_latch_match_parent_class)->stop(base);
 }
 
@@ -264,6 +280,7 @@ static void gst_latch_match_class_init(GstLatchMatchClass *klass) {
   gst_latch_add_pad_template(klass, "sink", gst_latch_caps_new_video());
   gst_latch_add_pad_template(klass, "src", gst_latch_caps_new_video());
   GST_BASE_TRANSFORM_CLASS(klass)->stop = stop;
+  GST_LATCH_TRANSFORM_CLASS(klass)->prepare = apply_properties;
   GST_LATCH_TRANSFORM_CLASS(klass)->process = process;
   GST_LATCH_TRANSFORM_CLASS(klass)->reset = reset;
 }

@@ -25,11 +25,24 @@ TEST(a_file_that_was_not_decoded_names_the_remedy) {
   }
 }
 
-TEST(an_unreadable_reference_is_named) {
-  g_autoptr(Run) run =
-      try_to_play("%s ! " DESCRIBE " ! cudamatch reference-location=/no/box.png ! fakesink",
-                  scene_source("111", 0, SIDE, SIDE));
-  CHECK_ONE_ERROR(run, "/no/box.png");
+/* The source is a camera that has yet to send a frame. */
+TEST(an_unreadable_file_is_named_and_fails_the_start) {
+  static const char *const readers[] = {
+      "latchdescribe mask-location",
+      "latchdescribe arrangement-location",
+      "cudamatch reference-location",
+      "latchkernel location",
+      "latchgeometry calibration-location",
+      "latchgeometry reference-calibration-location",
+      "latchstereo side-by-side=true calibration-location",
+  };
+  for (int i = 0; i < COUNT_OF(readers); i++) {
+    g_autoptr(Run) run = run_new(text("appsrc ! %s=/no/such/file ! fakesink", readers[i]));
+    CHECK_THAT(gst_element_set_state(run->pipeline, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE,
+               "%s", readers[i]);
+    run_finish(run);
+    CHECK_ONE_ERROR(run, "/no/such/file");
+  }
 }
 
 /* Two good frames, the bad one, and another good one. */

@@ -4,6 +4,8 @@
 
 #include <gdk-pixbuf/gdk-pixbuf.h>
 
+#include <unistd.h>
+
 enum {
   WIDTH = 320,
   HEIGHT = 240,
@@ -80,6 +82,16 @@ TEST(a_phone_photograph_is_found_upright_and_much_smaller) {
   g_autoptr(GstHarness) harness = search_for(phone_photograph(emulated ? 2 : 15));
   expect_object(harness);
   expect_nothing_in(harness, BACKGROUND_SCENE);
+}
+
+TEST(a_reference_outlasts_its_file_when_the_frames_change_size) {
+  const char *path = png_file(object_pixels(), object.width, object.height, 1);
+  g_autoptr(GstHarness) harness = search_for(path);
+  unlink(path);
+  gst_harness_set_src_caps_str(harness, grey_caps(64, 64));
+  gst_latch_results_unref(harness_results(harness, scene_frame(BACKGROUND_SCENE, 0, 0, 64, 64)));
+  gst_harness_set_src_caps_str(harness, grey_caps(WIDTH, HEIGHT));
+  expect_object(harness);
 }
 
 TEST(a_photograph_that_is_cut_short_is_refused) {

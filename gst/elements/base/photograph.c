@@ -14,8 +14,9 @@ enum {
   JPEG_MARKER = 0xff
 };
 
-static GstLatchPhotograph *split_channels(const GdkPixbuf *pixbuf) {
+static GstLatchPhotograph *split_channels(const GdkPixbuf *pixbuf, const char *path) {
   GstLatchPhotograph *photograph = g_new0(GstLatchPhotograph, 1);
+  photograph->path = g_strdup(path);
   photograph->width = gdk_pixbuf_get_width(pixbuf);
   photograph->height = gdk_pixbuf_get_height(pixbuf);
   gsize count = (gsize)photograph->width * photograph->height;
@@ -90,13 +91,14 @@ GstLatchPhotograph *gst_latch_photograph_load(GstLatchWorker *worker, const char
                          "the %s %s cannot be read as a PNG or JPEG image: %s", role, path,
                          error ? error->message : "the file is cut short");
   else
-    return split_channels(upright);
+    return split_channels(upright, path);
   return NULL;
 }
 
 void gst_latch_photograph_free(GstLatchPhotograph *photograph) {
   if (!photograph)
     return;
+  g_free(photograph->path);
   g_free(photograph->grey);
   g_free(photograph->alpha);
   g_free(photograph);

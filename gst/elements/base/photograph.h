@@ -7,6 +7,7 @@
 
 /* Upright, whatever the file's EXIF orientation. Rows have no padding. */
 typedef struct {
+  gchar *path;
   int width, height;
   guint8 *grey;  /* computed from RGB as a frame's luma is */
   guint8 *alpha; /* NULL if the file has none */

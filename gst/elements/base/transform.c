@@ -33,8 +33,13 @@ static void reset(GstBaseTransform *base) {
 }
 
 static gboolean start(GstBaseTransform *base) {
+  GstLatchTransformClass *klass = GST_LATCH_TRANSFORM_GET_CLASS(base);
   gst_video_info_init(&private_of(base)->info);
-  return gst_latch_worker_start(&private_of(base)->worker);
+  if (gst_latch_worker_start(&private_of(base)->worker) &&
+      (!klass->prepare || klass->prepare(GST_LATCH_TRANSFORM(base))))
+    return TRUE;
+  klass->parent_class.stop(base); /* GstBaseTransform stops only what has started */
+  return FALSE;
 }
 
 static gboolean stop(GstBaseTransform *base) {

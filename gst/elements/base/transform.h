@@ -8,13 +8,17 @@
 #include <gst/base/gstbasetransform.h>
 
 /* Works on the host, and has the `stats` property. A subclass adds its pad templates. If it
- * overrides `start` or `stop` of GstBaseTransform, it chains up. */
+ * overrides `stop` of GstBaseTransform, it chains up. */
 #define GST_TYPE_LATCH_TRANSFORM (gst_latch_transform_get_type())
 G_DECLARE_DERIVABLE_TYPE(GstLatchTransform, gst_latch_transform, GST, LATCH_TRANSFORM,
                          GstBaseTransform)
 
 struct _GstLatchTransformClass {
   GstBaseTransformClass parent_class;
+
+  /* Optional: reads the files that the properties name, as the element starts. A mistake in them
+   * then fails the change of state, without waiting for a frame. */
+  gboolean (*prepare)(GstLatchTransform *self);
 
   /* Queues the work for one frame. FALSE once an error is posted (see worker.h). */
   gboolean (*process)(GstLatchTransform *self, GstLatchFrame *frame);
