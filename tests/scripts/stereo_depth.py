@@ -67,7 +67,7 @@ def main():
         results = {
             "two pictures": gives(folder, 16 * WALL, 16 * SQUARE, "left eye.png", "right.png"),
             "depth from one side by side": gives(folder, *depths, "both.png", *to_depth),
-            "unequal views are refused": refuses(folder, "320x120", "both.png", "right.png"),
+            "a bad property is refused": refuses(folder, "size of 4", "both.png", "window-size=4"),
             "a missing file is named": refuses(folder, "absent.png", "absent.png", "right.png"),
         }
     print(f"1..{len(results)}")
