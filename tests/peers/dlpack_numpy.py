@@ -8,7 +8,7 @@ import weakref
 from pathlib import Path
 
 import numpy as np
-from liblatch import Report
+from tap import Report
 
 sys.path.append(str(Path(__file__).parents[2] / "pipelines"))
 from share_tensors import capsule_from_matrix, check, liblatch, matrix_from_tensor

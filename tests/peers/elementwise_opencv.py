@@ -13,7 +13,8 @@ from ctypes import byref, c_double, c_int, c_size_t, c_void_p
 from pathlib import Path
 
 import numpy as np
-from liblatch import Report, address, call, liblatch
+from liblatch import address, call, liblatch
+from tap import Report
 
 DEPTHS = [np.dtype(code) for code in ("u1", "i1", "u2", "i2", "i4", "f4", "f8")]
 SIZES = [(1, 1), (5, 3), (131, 17)]

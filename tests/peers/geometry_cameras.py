@@ -10,7 +10,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from liblatch import Report, address, call, liblatch
+from liblatch import address, call, liblatch
+from tap import Report
 
 SAMPLES = Path("/usr/share/doc/opencv-doc/examples/data")
 SIZE = (640, 480)
@@ -38,7 +39,7 @@ def calibrate():
     return dict(zip(("M1", "D1", "M2", "D2", "R", "T"), fit[1:7], strict=True))
 
 
-def map_error(paths, rig, rectified):
+def map_error(paths, rig, rectified, model=cv2):
     """The greatest distance between our maps and OpenCV's."""
     handle, errors = ctypes.c_void_p(), []
     call("latch_rig_load", *paths, ctypes.c_double(1), ctypes.byref(handle))
@@ -46,7 +47,7 @@ def map_error(paths, rig, rectified):
         ours = np.empty((SIZE[1], SIZE[0], 2), np.float32)
         call("latch_rig_fill_map", handle, side, *SIZE, address(ours))
         view = rig["M" + n], rig["D" + n], rectified["R" + n], rectified["P" + n]
-        theirs = cv2.initUndistortRectifyMap(*view, SIZE, cv2.CV_32FC2)[0]
+        theirs = np.dstack(model.initUndistortRectifyMap(*view, SIZE, cv2.CV_32FC1))
         errors.append(np.linalg.norm(ours - theirs, axis=2))
     liblatch.latch_rig_unref(handle)
     return np.max(errors)
@@ -62,6 +63,22 @@ def compare_rectification(report, folder):
             paths = paths[0], save(folder / "rectified.yml", **rectified)
         error = map_error(paths, rig, rectified)
         report.check(error < 0.05, f"{name} rectification is within {error:.5f} px")
+
+
+def compare_fisheye_rectification(report, folder, matrix, terms):
+    """OpenCV frames a fisheye's picture in another way, so it is given our camera matrices."""
+    rig = {"M1": matrix, "D1": terms, "M2": matrix + np.diag([8, 6, 0]), "D2": terms / 2}
+    rig |= {"R": np.array([0.02, -0.05, 0.01]), "T": np.array([-60.0, 2, -3])}
+    path = save(folder / "fisheyes.yml", fisheye_model=1, **rig)
+    handle, ours = ctypes.c_void_p(), np.empty(2 * 9 + 2 * 12 + 3)  # a LatchRectification
+    call("latch_rig_load", path, None, ctypes.c_double(1), ctypes.byref(handle))
+    call("latch_rig_rectify", handle, *SIZE, address(ours))
+    liblatch.latch_rig_unref(handle)
+    turns = cv2.fisheye.stereoRectify(*list(rig.values())[:4], SIZE, rig["R"], rig["T"], 0)[:2]
+    values = *turns, *ours[18:42].reshape(2, 3, 4)
+    rectified = dict(zip(("R1", "R2", "P1", "P2"), values, strict=True))
+    error = map_error((path, None), rig, rectified, cv2.fisheye)
+    report.check(error < 0.05, f"computed fisheye rectification is within {error:.5f} px")
 
 
 def compare_lens(report, name, path):
@@ -89,6 +106,7 @@ def main():
             values = {"camera_matrix": matrix, "distortion_coefficients": terms[:count]}
             path = save(Path(name, "lens.yml"), fisheye_model=fisheye, **values)
             compare_lens(report, lens, path)
+        compare_fisheye_rectification(report, Path(name), matrix, terms[:4])
         if SAMPLES.exists():
             compare_lens(report, "5-term", bytes(SAMPLES / "left_intrinsics.yml"))
             compare_rectification(report, Path(name))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from liblatch import Report
+from tap import Report
 
 EXAMPLES = Path(__file__).parents[2] / "pipelines"
 SIZE = WIDTH, HEIGHT = 320, 240

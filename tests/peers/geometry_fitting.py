@@ -9,7 +9,7 @@ import time
 import cv2
 import numpy as np
 from fitting import fit, make_camera
-from liblatch import Report
+from tap import Report
 
 SIZE = (1920, 1080)
 MATCHES = 2000

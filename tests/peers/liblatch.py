@@ -1,10 +1,9 @@
-"""liblatch through ctypes, and TAP, for the geometry_* comparisons.
+"""liblatch through ctypes, for the comparisons beside this.
 
 The library is found as any other is: set LD_LIBRARY_PATH to use one that is not installed.
 """
 
 import ctypes
-import sys
 
 liblatch = ctypes.CDLL("liblatch.so")
 
@@ -23,19 +22,3 @@ def call(name, *arguments):
 
 def address(array):
     return ctypes.c_void_p(array.ctypes.data)
-
-
-class Report:
-    def __init__(self):
-        self.results = []
-
-    def check(self, passed, description):
-        self.results.append(passed)
-        print(f"{'ok' if passed else 'not ok'} {len(self.results)} - {description}")
-
-    def skip(self, description, reason):
-        self.check(True, f"{description} # SKIP {reason}")
-
-    def finish(self):
-        print(f"1..{len(self.results)}")
-        sys.exit(not all(self.results))

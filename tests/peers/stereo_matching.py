@@ -15,7 +15,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from liblatch import Report, address, call, liblatch
+from liblatch import address, call, liblatch
+from tap import Report
 
 METHODS = ("block", "sgm")
 PAIRS = {"teddy": 64, "tsukuba": 64, "aloe": 128}

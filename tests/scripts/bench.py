@@ -6,11 +6,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import traceback
 from pathlib import Path
 
 import cv2
 import numpy as np
+from tap import Report
 
 BUILD = Path(os.environ["LATCH_BUILD_DIR"])
 SHRINK = 8
@@ -107,18 +107,13 @@ def write_pictures():
 
 
 def main():
-    tests = [test for name, test in globals().items() if name.startswith("test_")]
-    print(f"1..{len(tests)}")
+    report = Report()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         write_pictures()
-        for number, test in enumerate(tests, 1):
-            try:
-                test()
-                print(f"ok {number} - {test.__name__}")
-            except AssertionError:
-                traceback.print_exc()
-                print(f"not ok {number} - {test.__name__}")
+        for test in [test for name, test in globals().items() if name.startswith("test_")]:
+            report.run(test)
+    report.finish()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import gi
-from installation import BUILD, PATIENCE, Skip, run_cases, without_decoders_of
+from installation import BUILD, PATIENCE, run_cases, without_decoders_of
+from tap import Skip
 
 gi.require_version("Gst", "1.0")
 gi.require_version("GstRtspServer", "1.0")

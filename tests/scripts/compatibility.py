@@ -13,9 +13,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
-from liblatch import Report
+from tap import Report
 
 ROOT = Path(__file__).resolve().parents[2]
 RECORDS = ROOT / "tests/compatibility"

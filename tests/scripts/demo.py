@@ -7,14 +7,13 @@ import signal
 import socket
 import struct
 import subprocess
-import sys
 import tempfile
 import time
-import traceback
 from pathlib import Path
 
 import cv2
 import numpy as np
+from tap import Report
 
 PIPELINES = Path(__file__).resolve().parents[2] / "pipelines"
 WIDTH, HEIGHT, FRAMES = 160, 120, 6
@@ -136,20 +135,12 @@ def test_webcam_draws_on_raw_and_mjpeg_frames():
 
 
 def main():
-    tests = {name: test for name, test in globals().items() if name.startswith("test_")}
-    print(f"1..{len(tests)}")
-    failed = False
-    for number, (name, test) in enumerate(tests.items(), 1):
+    report = Report()
+    for test in [test for name, test in globals().items() if name.startswith("test_")]:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
-            try:
-                test()
-                print(f"ok {number} - {name}")
-            except (AssertionError, OSError):
-                traceback.print_exc()
-                print(f"not ok {number} - {name}")
-                failed = True
-    sys.exit(failed)
+            report.run(test)
+    report.finish()
 
 
 if __name__ == "__main__":

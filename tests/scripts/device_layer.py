@@ -4,13 +4,10 @@
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
-from liblatch import Report
+from tap import Report
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["LATCH_BUILD_DIR"])

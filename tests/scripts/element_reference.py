@@ -4,7 +4,6 @@
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import gi
@@ -12,9 +11,7 @@ import gi
 gi.require_version("Gst", "1.0")
 gi.require_version("GstBase", "1.0")
 from gi.repository import GObject, Gst, GstBase
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
-from liblatch import Report
+from tap import Report
 
 Gst.init(None)
 PAGE = Path(__file__).resolve().parents[2] / "docs/elements.md"

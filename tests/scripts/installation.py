@@ -6,13 +6,10 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tempfile
-import traceback
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
-from liblatch import Report
+from tap import Report
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["LATCH_BUILD_DIR"])
@@ -80,10 +77,6 @@ class Installation:
         assert words in errors[0], errors
 
 
-class Skip(Exception):
-    pass
-
-
 def without_decoders_of(media_type):
     """An environment in which GStreamer finds no decoder for it."""
     listing = output_of("gst-inspect-1.0", "--types", "Decoder")
@@ -101,12 +94,5 @@ def run_cases(*cases, set_up=lambda installed: None):
         installed = Installation(Path(folder))
         set_up(installed)
         for case in cases:
-            try:
-                case(installed)
-                report.check(True, case.__name__)
-            except Skip as reason:
-                report.skip(case.__name__, reason)
-            except Exception:
-                traceback.print_exc()
-                report.check(False, case.__name__)
+            report.run(case, installed)
     report.finish()

@@ -6,7 +6,8 @@ import socket
 
 import cv2
 import numpy as np
-from installation import ROOT, Skip, output_of, run_cases, without_decoders_of
+from installation import ROOT, output_of, run_cases, without_decoders_of
+from tap import Skip
 
 WIDTH, HEIGHT, FRAMES = 320, 240, 6
 SHIFT = 3, -2  # pixels a frame

@@ -7,11 +7,8 @@ The decoder then changes size with no DISCONT, no new stream and no timestamps.
 import json
 import os
 import subprocess
-import sys
-from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
-from liblatch import Report
+from tap import Report
 
 FRAMES = 4
 KEYS = "width", "height", "keypoints", "descriptors", "matches", "ages"

@@ -23,9 +23,7 @@ import numpy as np
 
 gi.require_version("Gst", "1.0")
 from gi.repository import GLib, Gst
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
-from liblatch import Report
+from tap import Report
 
 ROOT = Path(__file__).resolve().parents[2]
 WIDTH, HEIGHT, FRAMES, STEP = 240, 180, 3, 3

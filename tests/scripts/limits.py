@@ -10,8 +10,7 @@ import tempfile
 import zlib
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "peers"))
-from liblatch import Report
+from tap import Report
 
 BUILD = Path(os.environ["LATCH_BUILD_DIR"])
 STANDIN = BUILD / "tests/standin"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from tap import Report
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "pipelines" / "stereo-depth"
 WALL, SQUARE = 4, 12  # disparities in pixels
@@ -70,10 +71,10 @@ def main():
             "a bad property is refused": refuses(folder, "size of 4", "both.png", "window-size=4"),
             "a missing file is named": refuses(folder, "absent.png", "absent.png", "right.png"),
         }
-    print(f"1..{len(results)}")
-    for number, (description, passed) in enumerate(results.items(), 1):
-        print(f"{'ok' if passed else 'not ok'} {number} - {description}")
-    sys.exit(not all(results.values()))
+    report = Report()
+    for description, passed in results.items():
+        report.check(passed, description)
+    report.finish()
 
 
 if __name__ == "__main__":

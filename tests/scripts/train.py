@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from tap import Report
 
 TRAIN = Path(os.environ["LATCH_BUILD_DIR"], "tools/latch-train")
 QUICK = ["--pairs", "1024", "--candidates", "1500"]
@@ -35,15 +36,15 @@ def checks(folder):
     (photographs / "notes.txt").write_text("not a picture")
 
     first, again, other = (folder / name for name in ("first", "again", "other"))
-    report = train("-o", first, photographs)
+    learnt = train("-o", first, photographs)
     train("-o", again, photographs)
     train("-o", other, "--seed", "2", photographs)
     yield "a seed gives one arrangement", first.read_bytes() == again.read_bytes()
     yield "another seed gives another", first.read_bytes() != other.read_bytes()
-    yield "other files are passed over", "notes.txt: passed over" in report.stderr
+    yield "other files are passed over", "notes.txt: passed over" in learnt.stderr
 
     used = arrangement_in_results(photograph, f"arrangement-location={first}")
-    yield "latchdescribe uses it", used in report.stdout
+    yield "latchdescribe uses it", used in learnt.stdout
     yield "its id is not the default's", used != arrangement_in_results(photograph)
 
     for name, arguments, words in [
@@ -56,8 +57,8 @@ def checks(folder):
     yield "a failure keeps the old file", first.read_bytes() == again.read_bytes()
 
 
+report = Report()
 with tempfile.TemporaryDirectory() as scratch:
-    outcomes = list(checks(Path(scratch)))
-for number, (name, passed) in enumerate(outcomes, 1):
-    print("ok" if passed else "not ok", number, "-", name)
-print(f"1..{len(outcomes)}")
+    for name, passed in checks(Path(scratch)):
+        report.check(passed, name)
+report.finish()

@@ -8,7 +8,8 @@ import sys
 
 import cv2
 import numpy as np
-from installation import BUILD, Report
+from installation import BUILD
+from tap import Report
 
 if not (BUILD / "bindings/GstLatch-1.0.typelib").exists():
     print("1..0 # SKIP this is a build without GStreamer or without introspection")

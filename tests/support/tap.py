@@ -1,0 +1,35 @@
+"""TAP for the tests in Python. Their folders link to this file."""
+
+import sys
+import traceback
+
+
+class Skip(Exception):
+    pass
+
+
+class Report:
+    def __init__(self):
+        self.results = []
+
+    def check(self, passed, description):
+        self.results.append(passed)
+        print(f"{'ok' if passed else 'not ok'} {len(self.results)} - {description}")
+
+    def skip(self, description, reason):
+        self.check(True, f"{description} # SKIP {reason}")
+
+    def run(self, case, *arguments):
+        """A case fails by raising."""
+        try:
+            case(*arguments)
+            self.check(True, case.__name__)
+        except Skip as reason:
+            self.skip(case.__name__, reason)
+        except Exception:
+            traceback.print_exc()
+            self.check(False, case.__name__)
+
+    def finish(self):
+        print(f"1..{len(self.results)}")
+        sys.exit(not all(self.results))
