@@ -68,10 +68,15 @@ endforeach
 
 if have_cuda
   scenarios = static_library('scenarios', 'driver/common/scenarios.c', dependencies: support_dep)
+  on_standin = {'include_directories': standin_include, 'link_with': [scenarios, standin_library],
+    'dependencies': [support_dep, cuda_headers_dep, cc.find_library('dl')]}
+  wrapped = 'malloc calloc aligned_alloc strdup realloc free pthread_create dlopen'.split()
+  driver_programs = [executable('driver-shortages', 'driver/host/shortages.c', link_whole: layers,
+    link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped), kwargs: on_standin)]
   foreach source : run_command(list_files, 'driver/*.c', check: true).stdout().split()
-    program = executable('driver-' + fs.stem(source), source,
-      include_directories: standin_include, link_with: [scenarios, standin_library],
-      dependencies: [support_dep, cuda_headers_dep, cc.find_library('dl')])
+    driver_programs += executable('driver-' + fs.stem(source), source, kwargs: on_standin)
+  endforeach
+  foreach program : driver_programs
     test(program.name(), program, suite: 'driver', env: test_environments['standin'], kwargs: tap)
   endforeach
 endif

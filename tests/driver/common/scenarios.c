@@ -2,13 +2,7 @@
 
 #include "check.h"
 
-#include <latch/describe.h>
-#include <latch/image.h>
-#include <latch/stereo.h>
-#include <latch/track.h>
-
-/* Skips `call` once something has failed. */
-#define THEN(call) (status = status == LATCH_OK ? (call) : status)
+#include <latch/latch.h>
 
 enum {
   WIDTH = 72,
@@ -109,6 +103,52 @@ static LatchStatus fold_matches(LatchMatches *matches, uint64_t *digest) {
   return status;
 }
 
+static LatchStatus fit_and_draw(LatchStream *stream, LatchMatches *matches,
+                                const LatchImage *image) {
+  LatchGeometryFrame here = {.width = WIDTH, .height = HEIGHT}, there = here;
+  LatchFeatures *features = latch_matches_here(matches);
+  const LatchMatch *list = NULL;
+  int count = 0;
+  LatchGeometry *geometry = NULL;
+  LatchOverlay *overlay = NULL;
+  LatchStatus status = latch_matches_get_list(matches, &list, &count);
+  THEN(latch_features_get_keypoints(features, &here.keypoints, &here.keypoint_count));
+  THEN(latch_features_get_keypoints(latch_matches_there(matches), &there.keypoints,
+                                    &there.keypoint_count));
+  THEN(latch_geometry_fit(&here, &there, list, count, NULL, &geometry));
+  THEN(latch_overlay_new(NULL, &overlay));
+  THEN(latch_overlay_draw(stream, overlay, image, features, matches, geometry));
+  latch_overlay_free(overlay);
+  latch_geometry_unref(geometry);
+  return status;
+}
+
+/* A masked picture is looked for in itself, and the result is drawn on it. */
+static LatchStatus find(LatchStream *first, LatchStream *second, uint64_t *digest) {
+  static const uint8_t mask[] = {255, 255, 255, 0};
+  LatchDescriberSettings describing = LATCH_DESCRIBER_SETTINGS_INIT;
+  describing.max_keypoints = 8;
+  describing.levels = 1;
+  describing.mask = (LatchMask){mask, 2, 2, 2};
+  LatchMatchSettings matching = LATCH_MATCH_SETTINGS_INIT;
+  matching.mode = LATCH_MATCH_REFERENCE;
+  LatchImage image = {LATCH_FORMAT_GRAY8, WIDTH, HEIGHT};
+  LatchDescriber *describer = NULL;
+  LatchFeatures *features = NULL;
+  LatchMatches *matches = NULL;
+  LatchStatus status = latch_describer_new(&describing, &describer);
+  THEN(upload_picture(first, 0, &image.planes[0]));
+  THEN(latch_describe(first, describer, image.planes[0], 0, &features));
+  THEN(latch_match(second, &matching, features, features, &matches));
+  THEN(fit_and_draw(first, matches, &image));
+  THEN(fold_matrix(second, image.planes[0], WIDTH, digest));
+  latch_matches_unref(matches);
+  latch_features_unref(features);
+  latch_describer_unref(describer);
+  latch_image_release(&image);
+  return status;
+}
+
 static LatchStatus track(LatchStream *first, LatchStream *second, uint64_t *digest) {
   LatchDescriberSettings settings = LATCH_DESCRIBER_SETTINGS_INIT;
   settings.max_keypoints = 8;
@@ -143,7 +183,7 @@ static LatchStatus track(LatchStream *first, LatchStream *second, uint64_t *dige
 }
 
 const Scenario scenarios[] = {
-    {"copy", copy}, {"convert", convert}, {"stereo", stereo}, {"track", track}};
+    {"copy", copy}, {"convert", convert}, {"stereo", stereo}, {"find", find}, {"track", track}};
 const int scenario_count = COUNT_OF(scenarios);
 
 LatchStatus scenario_run(const Scenario *scenario, LatchDeviceKind kind, int index,

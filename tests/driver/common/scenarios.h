@@ -4,6 +4,9 @@
 
 #include <latch/stream.h>
 
+/* Skips `call` once something has failed. */
+#define THEN(call) (status = status == LATCH_OK ? (call) : status)
+
 typedef struct {
   const char *name;
   LatchStatus (*run)(LatchStream *first, LatchStream *second, uint64_t *digest);
