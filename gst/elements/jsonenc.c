@@ -19,16 +19,20 @@ struct _GstLatchJsonEnc {
 G_DEFINE_TYPE(GstLatchJsonEnc, gst_latch_json_enc, GST_TYPE_LATCH_TRANSFORM)
 
 static gboolean have_same_keypoints(GstLatchResults *a, GstLatchResults *b) {
-  return a && b && gst_latch_results_peek_features(a) == gst_latch_results_peek_features(b) &&
+  return gst_latch_results_peek_features(a) == gst_latch_results_peek_features(b) &&
          gst_latch_results_get_width(a) == gst_latch_results_get_width(b) &&
          gst_latch_results_get_height(a) == gst_latch_results_get_height(b);
 }
 
-/* Whether the reader has these keypoints, as those of the last line or of what it referred to. */
+/* Whether the reader has these keypoints: as those that the last line referred to, if it named the
+ * same frame, and otherwise as that line's own. */
 static gboolean is_known(GstLatchJsonEnc *self, GstLatchResults *other) {
-  return self->previous &&
-         (have_same_keypoints(other, self->previous) ||
-          have_same_keypoints(other, gst_latch_results_get_other(self->previous)));
+  if (!self->previous || !other)
+    return FALSE;
+  GstLatchResults *before = gst_latch_results_get_other(self->previous);
+  gboolean same_name =
+      before && gst_latch_results_get_frame(before) == gst_latch_results_get_frame(other);
+  return have_same_keypoints(other, same_name ? before : self->previous);
 }
 
 static gboolean fetch(GstLatchWorker *worker, const GstLatchJsonLine *line) {
@@ -77,7 +81,7 @@ static GstCaps *transform_caps(GstBaseTransform *base, GstPadDirection direction
 
 /* The picture ends here unread, so any layout will do. */
 static gboolean propose_allocation(GstBaseTransform *base, GstQuery *decided, GstQuery *query) {
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  gst_latch_accept_any_layout(query);
   return TRUE;
 }
 

@@ -36,6 +36,8 @@ static void warn_of_fixed_target(GstLatchTrack *self, const LatchMatches *matche
   if (!there || self->has_warned)
     return;
   gint64 against = latch_features_info(there).frame;
+  if (against == latch_features_info(latch_matches_here(matches)).frame)
+    return; /* a repeated frame, as from videorate */
   self->has_warned = against == self->last_against;
   self->last_against = against;
   if (self->has_warned)

@@ -32,6 +32,20 @@ static gboolean succeeded(gpointer allocator, LatchStatus status) {
   return status == LATCH_OK;
 }
 
+/* Decoders that read past their data ask for this. */
+static gboolean zero_margins(GstMemory *memory, GstMemoryFlags asked) {
+  GstMemoryFlags flags = asked & (GST_MEMORY_FLAG_ZERO_PREFIXED | GST_MEMORY_FLAG_ZERO_PADDED);
+  GstMapInfo map;
+  if (!flags)
+    return TRUE;
+  if (!gst_memory_map(memory, &map, GST_MAP_WRITE))
+    return FALSE;
+  memset(map.data - memory->offset, 0, memory->maxsize);
+  gst_memory_unmap(memory, &map);
+  GST_MINI_OBJECT_FLAG_SET(memory, flags);
+  return TRUE;
+}
+
 static GstMemory *allocate(GstAllocator *allocator, gsize size, GstAllocationParams *parameters) {
   GstLatchAllocator *self = GST_LATCH_ALLOCATOR(allocator);
   gsize needed = parameters->prefix + size + parameters->padding + parameters->align;
@@ -46,7 +60,10 @@ static GstMemory *allocate(GstAllocator *allocator, gsize size, GstAllocationPar
   memory->matrix = matrix;
   gst_memory_init(&memory->parent, 0, allocator, NULL, offset + size + parameters->padding,
                   parameters->align, offset, size);
-  return &memory->parent;
+  if (zero_margins(&memory->parent, parameters->flags))
+    return &memory->parent;
+  gst_memory_unref(&memory->parent);
+  return NULL;
 }
 
 static void free_memory(GstAllocator *allocator, GstMemory *memory) {

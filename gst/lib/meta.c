@@ -11,6 +11,7 @@ typedef struct {
   GstMeta parent;
   GstLatchResults *results;
   GArray *keypoints;
+  guint crop_width, crop_height; /* of the crop meta that those were set under, or 0 */
 } LatchMeta;
 
 static const GstMetaInfo *meta_info(void);
@@ -20,19 +21,16 @@ static LatchMeta *find_meta(GstBuffer *buffer) {
   return (LatchMeta *)gst_buffer_get_meta(buffer, meta_info()->api);
 }
 
-static LatchMeta *ensure_meta(GstBuffer *buffer) {
-  LatchMeta *meta = find_meta(buffer);
-  if (meta)
-    return meta;
-  if (!gst_buffer_get_meta(buffer, escort_info()->api))
-    gst_buffer_add_meta(buffer, escort_info(), NULL);
-  return (LatchMeta *)gst_buffer_add_meta(buffer, meta_info(), NULL);
+/* videocrop may leave the buffer as it is, and only add a crop meta or shrink the one there is. */
+static const LatchMeta *find_fitting_meta(GstBuffer *buffer) {
+  const LatchMeta *meta = find_meta(buffer);
+  const GstVideoCropMeta *crop = meta ? gst_buffer_get_video_crop_meta(buffer) : NULL;
+  gboolean cut = crop && (crop->width != meta->crop_width || crop->height != meta->crop_height);
+  return cut ? NULL : meta;
 }
 
 static gboolean init_meta(GstMeta *base, gpointer parameters, GstBuffer *buffer) {
-  LatchMeta *meta = (LatchMeta *)base;
-  meta->results = NULL;
-  meta->keypoints = NULL;
+  *(LatchMeta *)base = (LatchMeta){*base};
   return TRUE;
 }
 
@@ -42,11 +40,28 @@ static void clear_meta(GstMeta *base, GstBuffer *buffer) {
   g_clear_pointer(&meta->keypoints, g_array_unref);
 }
 
+/* For the picture as it is now, and so without what a crop has outdated. */
+static LatchMeta *ensure_meta(GstBuffer *buffer) {
+  if (!gst_buffer_get_meta(buffer, escort_info()->api))
+    gst_buffer_add_meta(buffer, escort_info(), NULL);
+  LatchMeta *meta = find_meta(buffer);
+  if (!meta)
+    meta = (LatchMeta *)gst_buffer_add_meta(buffer, meta_info(), NULL);
+  else if (!find_fitting_meta(buffer))
+    clear_meta(&meta->parent, buffer);
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(buffer);
+  meta->crop_width = crop ? crop->width : 0;
+  meta->crop_height = crop ? crop->height : 0;
+  return meta;
+}
+
 static void copy_meta(GstBuffer *target, const LatchMeta *meta) {
   LatchMeta *copy = ensure_meta(target);
   clear_meta(&copy->parent, target);
   copy->results = meta->results ? gst_latch_results_ref(meta->results) : NULL;
   copy->keypoints = meta->keypoints ? g_array_ref(meta->keypoints) : NULL;
+  copy->crop_width = meta->crop_width;
+  copy->crop_height = meta->crop_height;
 }
 
 static gboolean has_size(GstLatchResults *results, gint64 width, gint64 height) {
@@ -66,8 +81,7 @@ static gboolean may_have_borders(const GstVideoInfo *from, const GstVideoInfo *t
 
 static gboolean scale_meta(GstBuffer *target, const LatchMeta *meta, const GstVideoInfo *from,
                            const GstVideoInfo *to) {
-  gboolean resized = from->width != to->width || from->height != to->height;
-  if (resized && may_have_borders(from, to))
+  if (may_have_borders(from, to))
     return FALSE;
   if (meta->results && has_size(meta->results, from->width, from->height)) {
     g_autoptr(GstLatchResults) scaled =
@@ -85,6 +99,8 @@ static gboolean scale_meta(GstBuffer *target, const LatchMeta *meta, const GstVi
 
 static gboolean transform_meta(GstBuffer *target, GstMeta *meta, GstBuffer *source, GQuark type,
                                gpointer data) {
+  if (!find_fitting_meta(source))
+    return TRUE;
   if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) {
     const GstVideoMetaTransform *sizes = data;
     return scale_meta(target, (LatchMeta *)meta, sizes->in_info, sizes->out_info);
@@ -120,7 +136,7 @@ static gboolean init_escort(GstMeta *escort, gpointer parameters, GstBuffer *buf
 
 static gboolean transform_escort(GstBuffer *target, GstMeta *escort, GstBuffer *source, GQuark type,
                                  gpointer data) {
-  LatchMeta *meta = find_meta(source);
+  const LatchMeta *meta = find_fitting_meta(source);
   if (meta && GST_META_TRANSFORM_IS_COPY(type) &&
       is_in_cuda_memory(source) != is_in_cuda_memory(target))
     copy_meta(target, meta);
@@ -148,12 +164,8 @@ static const GstMetaInfo *escort_info(void) {
  */
 GstLatchResults *gst_latch_buffer_get_results(GstBuffer *buffer) {
   g_return_val_if_fail(GST_IS_BUFFER(buffer), NULL);
-  const LatchMeta *meta = find_meta(buffer);
-  if (!meta || !meta->results)
-    return NULL;
-  /* videocrop may leave the buffer as it is, and only add this. */
-  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(buffer);
-  return !crop || has_size(meta->results, crop->width, crop->height) ? meta->results : NULL;
+  const LatchMeta *meta = find_fitting_meta(buffer);
+  return meta ? meta->results : NULL;
 }
 
 /**
@@ -163,10 +175,10 @@ GstLatchResults *gst_latch_buffer_get_results(GstBuffer *buffer) {
  */
 void gst_latch_buffer_set_results(GstBuffer *buffer, GstLatchResults *results) {
   g_return_if_fail(gst_buffer_is_writable(buffer));
+  GstLatchResults *kept = results ? gst_latch_results_ref(results) : NULL;
   LatchMeta *meta = ensure_meta(buffer);
-  GstLatchResults *replaced = meta->results;
-  meta->results = results ? gst_latch_results_ref(results) : NULL;
-  gst_latch_results_unref(replaced);
+  gst_latch_results_unref(meta->results);
+  meta->results = kept;
 }
 
 /**
@@ -180,7 +192,7 @@ void gst_latch_buffer_set_results(GstBuffer *buffer, GstLatchResults *results) {
 gboolean gst_latch_buffer_get_keypoints(GstBuffer *buffer, const LatchKeypoint **keypoints,
                                         guint *count) {
   g_return_val_if_fail(GST_IS_BUFFER(buffer), FALSE);
-  const LatchMeta *meta = find_meta(buffer);
+  const LatchMeta *meta = find_fitting_meta(buffer);
   const GArray *supplied = meta ? meta->keypoints : NULL;
   *keypoints = supplied ? (const LatchKeypoint *)supplied->data : NULL;
   *count = supplied ? supplied->len : 0;
@@ -200,9 +212,9 @@ gboolean gst_latch_buffer_get_keypoints(GstBuffer *buffer, const LatchKeypoint *
 void gst_latch_buffer_set_keypoints(GstBuffer *buffer, const LatchKeypoint *keypoints,
                                     guint count) {
   g_return_if_fail(gst_buffer_is_writable(buffer));
-  LatchMeta *meta = ensure_meta(buffer);
   GArray *copy = g_array_sized_new(FALSE, FALSE, sizeof(LatchKeypoint), count);
   g_array_append_vals(copy, keypoints, count);
+  LatchMeta *meta = ensure_meta(buffer);
   g_clear_pointer(&meta->keypoints, g_array_unref);
   meta->keypoints = copy;
 }

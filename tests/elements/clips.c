@@ -19,9 +19,7 @@ static const char *decoded(const char *clip, int frames) {
 
 /* The stand-in driver would take minutes over whole frames. */
 static const char *effort(void) {
-  return on_real_gpu() || !latch_device_context(test_device())
-             ? ""
-             : "levels=1 max-keypoints=50 region-width=200 region-height=200";
+  return !on_standin() ? "" : "levels=1 max-keypoints=50 region-width=200 region-height=200";
 }
 
 static bool is_nvcodecs(const char *name) {

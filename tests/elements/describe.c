@@ -21,7 +21,7 @@ static GstLatchResults *describe_scene(int scene, int width, int height) {
 }
 
 TEST(a_frame_with_tied_scores_always_gives_the_same_keypoints) {
-  int repeats = on_real_gpu() ? 1000 : 6;
+  int repeats = on_standin() ? 6 : 1000;
   guint8 *dots = check_allocate((gsize)160 * 120);
   for (int i = 0; i < 160 * 120; i++)
     dots[i] = i % 160 % 9 < 3 && i / 160 % 9 < 3 ? 220 : 30;
@@ -72,20 +72,21 @@ TEST(frames_smaller_than_the_border_are_no_error) {
 }
 
 /* I420 with noise in the padding and each plane in its own memory. The scene starts at (x, y). */
-static GstBuffer *padded_frame(int stride, int x, int y) {
+static GstBuffer *padded_frame(LatchRectangle part, int stride) {
+  gsize x = part.x, y = part.y, width = part.width, height = part.height;
   GstBuffer *frame = gst_buffer_new();
-  const guint8 *scene = scene_pixels(1, 0, 0, WIDTH, HEIGHT);
-  gsize size = (gsize)stride * (y + HEIGHT);
+  const guint8 *scene = scene_pixels(1, 0, 0, part.width, part.height);
+  gsize size = stride * (y + height);
   gsize offsets[GST_VIDEO_MAX_PLANES] = {0, size, 2 * size};
   gint strides[GST_VIDEO_MAX_PLANES] = {stride, stride, stride};
   for (int plane = 0; plane < 3; plane++) {
     guint8 *bytes = g_malloc(size);
     check_random_fill(bytes, size);
-    for (gsize row = 0; plane == 0 && row < HEIGHT; row++)
-      memcpy(bytes + (y + row) * stride + x, scene + row * WIDTH, WIDTH);
+    for (gsize row = 0; plane == 0 && row < height; row++)
+      memcpy(bytes + (y + row) * stride + x, scene + row * width, width);
     gst_buffer_append_memory(frame, gst_memory_new_wrapped(0, bytes, size, 0, size, bytes, g_free));
   }
-  gst_buffer_add_video_meta_full(frame, 0, GST_VIDEO_FORMAT_I420, x + WIDTH, y + HEIGHT, 3, offsets,
+  gst_buffer_add_video_meta_full(frame, 0, GST_VIDEO_FORMAT_I420, x + width, y + height, 3, offsets,
                                  strides);
   return frame;
 }
@@ -95,21 +96,22 @@ static const char *caps_of(const char *format) {
 }
 
 TEST(strides_and_separate_planes_change_nothing) {
-  static const int strides[] = {WIDTH, WIDTH + 3, 256};
-  g_autoptr(GstLatchResults) expected = describe_scene(1, WIDTH, HEIGHT);
-  g_autoptr(GstHarness) uploaded = harness_new("latchupload ! " DESCRIBE, caps_of("I420"));
+  static const int strides[] = {641, 644, 768};
+  const LatchRectangle whole = {0, 0, 641, on_standin() ? 81 : 481};
+  const char *caps = text("video/x-raw,format=I420,width=641,height=%d", whole.height);
+  g_autoptr(GstLatchResults) expected = describe_scene(1, whole.width, whole.height);
+  g_autoptr(GstHarness) uploaded = harness_new("latchupload ! " DESCRIBE, caps);
   CHECK(keypoint_count(expected) > 30);
   for (int i = 0; i < COUNT_OF(strides); i++) {
-    g_autoptr(GstLatchResults) direct =
-        describe_alone(caps_of("I420"), padded_frame(strides[i], 0, 0));
-    g_autoptr(GstLatchResults) moved = harness_results(uploaded, padded_frame(strides[i], 0, 0));
+    g_autoptr(GstLatchResults) direct = describe_alone(caps, padded_frame(whole, strides[i]));
+    g_autoptr(GstLatchResults) moved = harness_results(uploaded, padded_frame(whole, strides[i]));
     CHECK(same_features(direct, expected) && same_features(moved, expected));
   }
 }
 
 TEST(a_crop_meta_is_obeyed) {
   g_autoptr(GstLatchResults) expected = describe_scene(1, WIDTH, HEIGHT);
-  GstBuffer *frame = padded_frame(200, 14, 6);
+  GstBuffer *frame = padded_frame((LatchRectangle){14, 6, WIDTH, HEIGHT}, 200);
   GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(frame);
   *crop = (GstVideoCropMeta){crop->meta, 14, 6, WIDTH, HEIGHT};
   g_autoptr(GstLatchResults) results = describe_alone(caps_of("I420"), frame);
@@ -167,11 +169,14 @@ TEST(a_motion_jpeg_camera_links_without_a_converter) {
 }
 
 TEST(each_size_in_a_stream_gives_the_features_of_a_fresh_run) {
-  static const int sizes[][2] = {{160, 120}, {240, 136}, {81, 101}};
-  g_autoptr(Run) run = play("concat name=c ! latchupload ! " DESCRIBE
-                            " ! cudamatch ! fakesink %s ! c. %s ! c. %s ! c.",
-                            scene_source("11", 0, 160, 120), scene_source("11", 0, 240, 136),
-                            scene_source("11", 0, 81, 101));
+  int shrink = on_standin() ? 4 : 1;
+  const int sizes[][2] = {
+      {640 / shrink, 480 / shrink}, {1280 / shrink, 720 / shrink}, {321 / shrink, 241 / shrink}};
+  const char *sources = "";
+  for (int i = 0; i < COUNT_OF(sizes); i++)
+    sources = text("%s %s ! c.", sources, scene_source("11", 0, sizes[i][0], sizes[i][1]));
+  g_autoptr(Run) run =
+      play("concat name=c ! latchupload ! " DESCRIBE " ! cudamatch ! fakesink %s", sources);
   for (int i = 0; i < COUNT_OF(sizes); i++) {
     g_autoptr(GstLatchResults) fresh = describe_scene(1, sizes[i][0], sizes[i][1]);
     CHECK(same_results(run_arrival(run, NULL, 2 * i)->results, fresh));

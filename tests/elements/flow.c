@@ -52,7 +52,7 @@ TEST(a_stream_may_end_after_one_frame_or_none) {
 }
 
 TEST(an_application_may_keep_a_thousand_results) {
-  int frames = latch_device_context(test_device()) && !on_real_gpu() ? 40 : 1000;
+  int frames = on_standin() ? 40 : 1000;
   Holdings before = holdings();
   Run *run = play("%s ! imagefreeze num-buffers=%d ! " TRACK " ! fakesink",
                   scene_source("1", 0, WIDTH, HEIGHT), frames);
@@ -91,6 +91,22 @@ TEST(a_blocked_sink_holds_the_source_back_and_does_not_hinder_stopping) {
   }
 }
 
+/* A slow sink reports how late it is. With qos=true, the frames up to then are not worked on. */
+TEST(frames_that_would_reach_a_slow_sink_late_are_dropped_and_counted) {
+  g_autoptr(GstHarness) harness = harness_new(DESCRIBE " qos=true", grey_caps(WIDTH, HEIGHT));
+  g_autoptr(GstElement) describe = gst_harness_find_element(harness, "latchdescribe");
+  gst_harness_push_upstream_event(harness,
+                                  gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 2, GST_MSECOND, 0));
+  const GstClockTime times[] = {0, GST_MSECOND / 2, GST_SECOND};
+  for (int i = 0; i < COUNT_OF(times); i++) {
+    GstBuffer *frame = scene_frame(1, 0, 0, WIDTH, HEIGHT);
+    GST_BUFFER_PTS(frame) = times[i];
+    CHECK_EQUAL(gst_harness_push(harness, frame), GST_FLOW_OK);
+  }
+  CHECK_EQUAL(gst_harness_buffers_received(harness), 1);
+  CHECK_EQUAL(element_stat(describe, "drops"), 2);
+}
+
 typedef struct {
   GstElement *describe;
   _Atomic bool done;
@@ -98,20 +114,30 @@ typedef struct {
 
 static gpointer meddle(gpointer data) {
   Meddler *meddler = data;
-  for (guint turn = 0; !meddler->done; turn++) {
-    g_object_set(meddler->describe, "levels", 1 + turn % 2, NULL);
+  while (!meddler->done) {
+    g_object_set(meddler->describe, "levels", 2, "max-keypoints", 5, NULL);
+    g_thread_yield();
+    g_object_set(meddler->describe, "max-keypoints", 12, "levels", 1, NULL);
     g_thread_yield();
   }
   return NULL;
 }
 
-TEST(a_frame_has_the_old_setting_or_the_new_while_another_thread_changes_it) {
+static bool is_among(GstLatchResults *results, const Run *const *runs) {
+  while (*runs && !same_features(results, run_arrival(*runs, NULL, 0)->results))
+    runs++;
+  return *runs != NULL;
+}
+
+/* The meddler never leaves one level with the small budget. */
+TEST(a_frame_sees_settings_that_held_at_one_time_while_another_thread_changes_them) {
   const char *source = scene_source("1", 0, WIDTH, HEIGHT);
-  g_autoptr(Run) one = play("%s ! " DESCRIBE " ! fakesink", source);
-  g_autoptr(Run) two = play("%s ! " DESCRIBE " levels=2 ! fakesink", source);
-  GstLatchResults *either[] = {run_arrival(one, NULL, 0)->results,
-                               run_arrival(two, NULL, 0)->results};
-  CHECK(!same_features(either[0], either[1]));
+  g_autoptr(Run) first = play("%s ! " DESCRIBE " ! fakesink", source);
+  g_autoptr(Run) between = play("%s ! " DESCRIBE " levels=2 ! fakesink", source);
+  g_autoptr(Run) last = play("%s ! " DESCRIBE " levels=2 max-keypoints=5 ! fakesink", source);
+  g_autoptr(Run) never = play("%s ! " DESCRIBE " max-keypoints=5 ! fakesink", source);
+  const Run *const possible[] = {first, between, last, NULL};
+  CHECK(!is_among(run_arrival(never, NULL, 0)->results, possible));
 
   g_autoptr(Run) run =
       run_new(text("%s ! imagefreeze num-buffers=60 ! " DESCRIBE " ! fakesink", source));
@@ -121,8 +147,6 @@ TEST(a_frame_has_the_old_setting_or_the_new_while_another_thread_changes_it) {
   run_finish(run);
   meddler.done = true;
   g_thread_join(thread);
-  for (int i = 0; i < 60; i++) {
-    GstLatchResults *results = run_arrival(run, NULL, i)->results;
-    CHECK(same_features(results, either[0]) || same_features(results, either[1]));
-  }
+  for (int i = 0; i < 60; i++)
+    CHECK(is_among(run_arrival(run, NULL, i)->results, possible));
 }

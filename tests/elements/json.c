@@ -127,6 +127,19 @@ TEST(a_photograph_or_keyframe_is_written_once) {
   }
 }
 
+/* Two lines in a row are then against one frame number, but not against the same tracked points. */
+TEST(a_repeated_frame_is_written_out_as_the_other_end) {
+  g_autoptr(Run) run = encode(
+      "111", DESCRIBE " ! videorate ! video/x-raw,framerate=60/1 ! cudamatch ! latchtrack", "");
+  g_autoptr(JsonObject) repeated = line_of(run, 1);
+  g_autoptr(JsonObject) next = line_of(run, 2);
+  CHECK_EQUAL(json_object_get_int_member(repeated, "against"), 0);
+  CHECK_EQUAL(json_object_get_int_member(next, "against"), 0);
+  CHECK(json_object_has_member(next, "reference"));
+  check_picture(json_object_get_object_member(next, "reference"),
+                run_arrival(run, "video", 1)->results);
+}
+
 static GstPadProbeReturn drop_second_frame(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
   return gst_latch_results_get_frame(gst_latch_buffer_get_results(info->data)) == 1
              ? GST_PAD_PROBE_DROP

@@ -78,7 +78,7 @@ static const char *phone_photograph(int zoom) {
 
 TEST(a_phone_photograph_is_found_upright_and_much_smaller) {
   start_gstreamer();
-  bool emulated = latch_device_context(test_device()) && !on_real_gpu();
+  bool emulated = on_standin();
   g_autoptr(GstHarness) harness = search_for(phone_photograph(emulated ? 2 : 15));
   expect_object(harness);
   expect_nothing_in(harness, BACKGROUND_SCENE);

@@ -70,6 +70,8 @@ TEST(a_scaled_homography_still_maps_the_inliers) {
 TEST(results_are_never_stale_after_a_crop_a_flip_or_borders) {
   static const char *const elements[] = {
       "videocrop left=8",
+      "latchupload ! videocrop left=8 ! latchdownload",
+      "videoscale ! video/x-raw,width=160,height=120,pixel-aspect-ratio=2/1",
       "videoflip video-direction=horiz",
       "videoflip video-direction=180",
       "videoflip video-direction=90r",
@@ -90,6 +92,16 @@ TEST(a_crop_meta_hides_the_results_of_the_whole_frame) {
   GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(buffer);
   *crop = (GstVideoCropMeta){crop->meta, 8, 0, WIDTH - 8, HEIGHT};
   CHECK(!gst_latch_buffer_get_results(buffer));
+}
+
+/* Some decoders add one that is smaller than their caps. The whole frame is described. */
+TEST(a_crop_meta_that_came_before_the_results_does_not_hide_them) {
+  g_autoptr(GstHarness) harness = harness_new(MATCH, grey_caps(WIDTH, HEIGHT));
+  GstBuffer *frame = scene_frame(1, 0, 0, WIDTH, HEIGHT);
+  GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(frame);
+  *crop = (GstVideoCropMeta){crop->meta, 8, 0, WIDTH - 8, HEIGHT};
+  g_autoptr(GstLatchResults) results = harness_results(harness, frame);
+  CHECK_EQUAL(gst_latch_results_get_width(results), WIDTH);
 }
 
 TEST(results_outlive_the_pipeline_and_keep_no_buffer) {

@@ -207,7 +207,7 @@ TEST(many_pipelines_equal_their_solo_runs_and_nothing_grows_while_one_restarts) 
   static Soak soak; /* the pipelines would outlive a failed check */
   const char *seconds = g_getenv("LATCH_SOAK_SECONDS");
   soak.seconds = seconds ? (int)g_ascii_strtoll(seconds, NULL, 10) : 0;
-  soak.count = latch_device_context(test_device()) && !on_real_gpu() ? EMULATED_CAMERAS : CAMERAS;
+  soak.count = on_standin() ? EMULATED_CAMERAS : CAMERAS;
   for (int i = 0; i < soak.count; i++)
     set_up(&soak, &soak.cameras[i], i);
   set_up(&soak, &soak.restarter, soak.count + 1);

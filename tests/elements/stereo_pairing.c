@@ -88,6 +88,45 @@ TEST(max_skew_keeps_cameras_out_of_step_apart) {
   CHECK_EQUAL(element_stat(run_element(run, "s"), "drops"), 6);
 }
 
+TEST(a_wide_max_skew_still_takes_the_nearest_frame) {
+  g_autoptr(Run) run = new_cameras("max-skew=70000000");
+  run_start(run);
+  feed(run, LATCH_SIDE_LEFT, "xxxxxxxx", 0, START);
+  feed(run, LATCH_SIDE_RIGHT, "..xx.xxx", 0, START);
+  check_pairs(run, "xxxxxxxx", "..xx.xxx", 0);
+}
+
+/* The frames that a gap covers must go, or their queue fills and stops the tee. */
+TEST(gaps_on_one_side_do_not_hold_up_the_other) {
+  for (int side = 0; side < 2; side++) {
+    g_autoptr(Run) run = play(
+        "videotestsrc num-buffers=20 ! %s ! tee name=t ! queue max-size-buffers=2 "
+        "! valve drop=true drop-mode=transform-to-gap ! s.%s  t. ! queue max-size-buffers=2 ! s.%s "
+        "latchstereo name=s ! fakesink",
+        grey_caps(WIDTH, HEIGHT), pads[side], pads[!side]);
+    CHECK_EQUAL(run_count(run, NULL), 0);
+    CHECK_EQUAL(element_stat(run_element(run, "s"), "drops"), 20);
+  }
+}
+
+static GstPadProbeReturn announce_lost_frames(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
+  if (GST_BUFFER_PTS(info->data) < START + PERIOD)
+    return GST_PAD_PROBE_OK;
+  gst_pad_push_event(pad, gst_event_new_gap(START + PERIOD, 3 * PERIOD));
+  return GST_PAD_PROBE_REMOVE;
+}
+
+TEST(pairing_goes_on_after_a_gap) {
+  g_autoptr(Run) run = new_cameras("");
+  run_start(run);
+  GstPad *pad = run_element(run, "right")->srcpads->data;
+  gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, announce_lost_frames, NULL, NULL);
+  feed(run, LATCH_SIDE_LEFT, "xxxxxx", 3, START);
+  feed(run, LATCH_SIDE_RIGHT, "x...xx", 3, START);
+  check_pairs(run, "xxxxxx", "x...xx", 3);
+  CHECK_EQUAL(element_stat(run_element(run, "s"), "drops"), 3);
+}
+
 /* The element may wait on the clock more than once, since any input wakes it. */
 static void crank_until_a_drop(GstHarness *harness) {
   g_autoptr(GstTestClock) clock = gst_harness_get_testclock(harness);

@@ -158,7 +158,7 @@ TEST(caps_may_change_on_every_frame) {
 
 static bool set_to_extreme(GObject *element, GParamSpec *spec, bool high) {
   /* The stand-in driver takes seconds over each frame of the largest budget. */
-  int affordable = latch_device_context(test_device()) && !on_real_gpu() ? 1000 : G_MAXINT;
+  int affordable = on_standin() ? 1000 : G_MAXINT;
   /* A number without bounds is one that the element checks itself, and refuses. */
   if (G_IS_PARAM_SPEC_INT(spec) && G_PARAM_SPEC_INT(spec)->minimum > G_MININT)
     g_object_set(element, spec->name,
@@ -210,16 +210,20 @@ TEST(every_live_number_may_go_to_its_extremes_while_frames_flow) {
   }
 }
 
+static GstClockTime latency_with(const char *elements) {
+  g_autoptr(Run) run =
+      play("videotestsrc is-live=true num-buffers=1 ! %s ! %s ! fakesink sync=true",
+           grey_caps(72, 64), elements);
+  g_autoptr(GstQuery) query = gst_query_new_latency();
+  GstClockTime latency = 0;
+  CHECK(gst_element_query(run->pipeline, query));
+  gst_query_parse_latency(query, NULL, &latency, NULL);
+  return latency;
+}
+
 TEST(a_live_pipeline_gains_no_latency) {
-  GstClockTime latencies[2];
-  for (int with_ours = 0; with_ours < 2; with_ours++) {
-    g_autoptr(Run) run =
-        play("videotestsrc is-live=true num-buffers=1 ! %s ! %s ! fakesink sync=true",
-             grey_caps(72, 64), with_ours ? "latchupload ! " TRACK : "identity");
-    g_autoptr(GstQuery) query = gst_query_new_latency();
-    CHECK(gst_element_query(run->pipeline, query));
-    gst_query_parse_latency(query, NULL, &latencies[with_ours], NULL);
-  }
-  CHECK(latencies[0] > 0);
-  CHECK_EQUAL(latencies[1], latencies[0]);
+  GstClockTime of_source = latency_with("identity");
+  CHECK(of_source > 0);
+  CHECK_EQUAL(latency_with("latchupload ! " TRACK), of_source);
+  CHECK_EQUAL(latency_with("latchstereo side-by-side=true disparities=16"), of_source);
 }

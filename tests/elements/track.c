@@ -54,6 +54,13 @@ TEST(matches_to_a_keyframe_get_one_warning) {
   CHECK(strstr(fixed->warnings->pdata[0], "mode=previous"));
 }
 
+TEST(repeated_frames_get_no_warning) {
+  g_autoptr(Run) run = play("%s ! latchdescribe max-keypoints=20 levels=1 ! videorate ! "
+                            "video/x-raw,framerate=60/1 ! cudamatch ! latchtrack ! fakesink",
+                            scene_source("11111", 1, 96, 80));
+  CHECK(run_count(run, NULL) > 6 && run->warnings->len == 0);
+}
+
 TEST(memory_can_be_changed_while_playing) {
   g_autoptr(GstHarness) harness = harness_new(CHAIN, grey_caps(WIDTH, HEIGHT));
   push_and_count(harness, 1, 0);

@@ -36,6 +36,46 @@ TEST(frames_already_in_place_pass_through) {
                    "latchdownload ! latchdownload");
 }
 
+TEST(videocrop_cuts_device_memory_as_it_does_system_memory) {
+  static const char *const formats[] = {"GRAY8", "NV12", "RGB"};
+  for (int i = 0; i < COUNT_OF(formats); i++) {
+    const char *video = test_video(formats[i], 80, 40), *crop = "videocrop left=10 top=6 right=2";
+    g_autoptr(Run) plain = play("%s ! %s ! fakesink", video, crop);
+    g_autoptr(Run) run = play("%s ! latchupload ! video/x-raw(memory:LatchMemory) ! %s ! "
+                              "latchdescribe levels=1 ! latchdownload ! fakesink",
+                              video, crop);
+    CHECK(g_bytes_equal(run_arrival(run, NULL, 2)->bytes, run_arrival(plain, NULL, 2)->bytes));
+    CHECK_EQUAL(gst_latch_results_get_width(run_arrival(run, NULL, 2)->results), 68);
+  }
+}
+
+/* Device memory has padded rows, which a file or an application would take for pixels. */
+TEST(a_sink_behind_an_element_that_passes_any_memory_gets_system_memory) {
+  static const char *const writers[] = {"latchconvert", "latchdescribe ! latchoverlay",
+                                        "latchstereo side-by-side=true disparities=16"};
+  for (int i = 0; i < COUNT_OF(writers); i++) {
+    const char *video = test_video("RGB", 80, 35);
+    g_autoptr(Run) direct = play("%s ! %s ! fakesink", video, writers[i]);
+    g_autoptr(Run) run = play("%s ! %s ! videoconvert ! videorate ! fakesink", video, writers[i]);
+    GBytes *bytes = run_arrival(run, NULL, 0)->bytes;
+    CHECK_THAT(bytes && g_bytes_equal(bytes, run_arrival(direct, NULL, 0)->bytes), "%s",
+               writers[i]);
+  }
+}
+
+TEST(padding_is_zeroed_on_request) {
+  start_gstreamer();
+  g_autoptr(GstAllocator) allocator = gst_latch_allocator_new(test_device(), LATCH_MEMORY_PINNED);
+  GstAllocationParams parameters = {GST_MEMORY_FLAG_ZERO_PADDED, .padding = 64};
+  for (int use = 0; use < 2; use++) { /* the second gets the first one's storage */
+    g_autoptr(GstBuffer) buffer = gst_buffer_new_allocate(allocator, 100, &parameters);
+    CHECK(GST_MEMORY_IS_ZERO_PADDED(gst_buffer_peek_memory(buffer, 0)));
+    gst_buffer_set_size(buffer, 164);
+    CHECK(gst_buffer_memcmp(buffer, 100, check_allocate(64), 64) == 0);
+    gst_buffer_memset(buffer, 0, 1, 164);
+  }
+}
+
 TEST(frames_move_between_the_cpu_and_the_device) {
   const char *device = latch_device_label(test_device());
   check_round_trip(

@@ -65,14 +65,7 @@ static gboolean set_caps(GstBaseTransform *base, GstCaps *input, GstCaps *output
 
 static gboolean propose_allocation(GstBaseTransform *base, GstQuery *decided, GstQuery *query) {
   gst_latch_worker_propose_allocation(gst_latch_transform_get_worker(base), query);
-  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
-  return TRUE;
-}
-
-/* The output has a pool of its own. */
-static gboolean decide_allocation(GstBaseTransform *base, GstQuery *query) {
-  while (gst_query_get_n_allocation_pools(query) > 0)
-    gst_query_remove_nth_allocation_pool(query, 0);
+  gst_latch_accept_any_layout(query);
   return TRUE;
 }
 
@@ -111,7 +104,7 @@ static void gst_latch_filter_class_init(GstLatchFilterClass *klass) {
   base_class->fixate_caps = fixate_caps;
   base_class->set_caps = set_caps;
   base_class->propose_allocation = propose_allocation;
-  base_class->decide_allocation = decide_allocation;
+
   base_class->stop = stop;
   GST_LATCH_TRANSFORM_CLASS(klass)->process = process;
 }

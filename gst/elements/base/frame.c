@@ -55,6 +55,10 @@ static gboolean read_video_meta(const GstLatchFrame *frame, const GstVideoMeta *
     return GST_LATCH_FAIL(frame->worker, STREAM, FORMAT,
                           "a buffer's video meta does not hold the %dx%d %s frame of its caps",
                           info->width, info->height, GST_VIDEO_INFO_NAME(info));
+  if (x > 0 && info->finfo->pixel_stride[0] == 0)
+    return GST_LATCH_FAIL(frame->worker, STREAM, FORMAT,
+                          "%s cannot be cropped on the left in place: convert it before the crop",
+                          GST_VIDEO_INFO_NAME(info));
   for (int plane = 0; plane < (int)meta->n_planes; plane++) {
     layout->stride[plane] = meta->stride[plane];
     layout->offset[plane] =
@@ -90,6 +94,15 @@ gboolean gst_latch_frame_get_layout(const GstLatchFrame *frame, GstLatchLayout *
                             size, info->width, info->height, GST_VIDEO_INFO_NAME(info));
   }
   return TRUE;
+}
+
+/* videocrop can cut system memory itself, and any other only by a crop meta. */
+void gst_latch_accept_any_layout(GstQuery *query) {
+  GstCaps *caps = NULL;
+  gst_query_parse_allocation(query, &caps, NULL);
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  if (caps && gst_latch_caps_place(caps) != GST_LATCH_IN_SYSTEM)
+    gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, NULL);
 }
 
 /* A plane's place among the buffer's memories. */

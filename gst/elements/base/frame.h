@@ -53,3 +53,6 @@ typedef struct {
   gint stride[GST_VIDEO_MAX_PLANES];
 } GstLatchLayout;
 gboolean gst_latch_frame_get_layout(const GstLatchFrame *frame, GstLatchLayout *layout);
+
+/* Says, in an allocation query, that frames may come in any layout that the above can read. */
+void gst_latch_accept_any_layout(GstQuery *query);

@@ -15,6 +15,9 @@ GstLatchPlaces gst_latch_output_places(GstLatchWorker *worker) {
 
 gboolean gst_latch_output_takes_anything(GstPad *pad) {
   g_autoptr(GstCaps) accepted = gst_pad_peer_query_caps(pad, NULL);
+  for (guint i = 0; i < gst_caps_get_size(accepted); i++)
+    if (gst_caps_features_is_any(gst_caps_get_features(accepted, i)))
+      return TRUE;
   return gst_caps_is_any(accepted);
 }
 

@@ -20,7 +20,8 @@ typedef gboolean (*GstLatchRenderFunction)(gpointer user_data, const LatchImage 
 /* The places that this worker can write to. */
 GstLatchPlaces gst_latch_output_places(GstLatchWorker *worker);
 
-/* Whether downstream takes any caps, as files and applications do. They expect system memory. */
+/* Whether downstream takes any memory, as files and applications do, also behind an element that
+ * passes it through. They expect system memory. */
 gboolean gst_latch_output_takes_anything(GstPad *pad);
 
 /* Takes `caps`, and keeps the part in the best place: usually device memory. */

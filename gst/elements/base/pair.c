@@ -233,7 +233,7 @@ static gboolean sink_query(GstAggregator *base, GstAggregatorPad *pad, GstQuery 
   case GST_QUERY_ALLOCATION:
     gst_latch_worker_propose_allocation(worker, query);
     if (!passes_on(base, pad))
-      gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+      gst_latch_accept_any_layout(query);
     return TRUE;
   case GST_QUERY_DRAIN:
     gst_latch_worker_drain(worker);
@@ -341,7 +341,7 @@ static void gst_latch_pair_class_init(GstLatchPairClass *klass) {
       object_class, PROP_MAX_SKEW,
       g_param_spec_int64("max-skew", "Maximum skew",
                          "Frames whose running times differ by more nanoseconds than this are not "
-                         "paired; -1 for half a frame",
+                         "paired, and nor are those with a nearer partner; -1 for half a frame",
                          -1, G_MAXINT64, -1, GST_LATCH_PARAM_LIVE));
   GST_ELEMENT_CLASS(klass)->change_state = change_state;
   klass->unlinked_remedy = "link a second source to it";

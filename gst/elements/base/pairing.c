@@ -21,39 +21,59 @@ static GstClockTime duration(const GstLatchInput *input, const GstBuffer *buffer
   return GST_BUFFER_DURATION(buffer);
 }
 
-/* The input whose frame is too early for the other's, or NULL if they make a pair. Frames without
- * timestamps pair in the order that they come. */
-static GstLatchInput *find_early_input(GstLatchPairing *pairing, const GstBuffer *first,
-                                       const GstBuffer *second) {
-  GstLatchInput *inputs = pairing->inputs;
-  GstClockTime first_time = running_time(&inputs[GST_LATCH_FIRST], first);
-  GstClockTime second_time = running_time(&inputs[GST_LATCH_SECOND], second);
-  if (!GST_CLOCK_TIME_IS_VALID(first_time) || !GST_CLOCK_TIME_IS_VALID(second_time))
-    return NULL;
-  GST_OBJECT_LOCK(pairing->worker->element);
-  gint64 allowed = pairing->max_skew;
-  GST_OBJECT_UNLOCK(pairing->worker->element);
-  if (allowed < 0) {
-    GstClockTime shorter =
-        MIN(duration(&inputs[GST_LATCH_FIRST], first), duration(&inputs[GST_LATCH_SECOND], second));
-    /* Rounded up, or cameras exactly half a frame apart would make no pairs. */
-    allowed = (gint64)(GST_CLOCK_TIME_IS_VALID(shorter) ? shorter / 2 + 1 : FALLBACK_SKEW);
-  }
-  GstClockTimeDiff skew = GST_CLOCK_DIFF(first_time, second_time);
-  if (ABS(skew) <= allowed)
-    return NULL;
-  return &inputs[skew > 0 ? GST_LATCH_FIRST : GST_LATCH_SECOND];
+/* Rounded up, or cameras exactly half a frame apart would make no pairs. */
+static GstClockTime half_of(GstClockTime duration, GstClockTime if_unknown) {
+  return GST_CLOCK_TIME_IS_VALID(duration) ? duration / 2 + 1 : if_unknown;
 }
 
-static void drop(GstLatchPairing *pairing, const GstLatchInput *input) {
-  if (gst_aggregator_pad_drop_buffer(input->pad))
-    gst_latch_worker_count_drop(pairing->worker);
+/* The input whose frame is too early for the other's, or NULL if they make a pair. Frames without
+ * timestamps pair in the order that they come. */
+static GstLatchInput *find_early_input(GstLatchPairing *pairing, GstBuffer *const frames[]) {
+  GstClockTime times[GST_LATCH_INPUT_COUNT], durations[GST_LATCH_INPUT_COUNT];
+  for (int i = 0; i < GST_LATCH_INPUT_COUNT; i++) {
+    times[i] = running_time(&pairing->inputs[i], frames[i]);
+    durations[i] = duration(&pairing->inputs[i], frames[i]);
+    if (!GST_CLOCK_TIME_IS_VALID(times[i]))
+      return NULL;
+  }
+  GST_OBJECT_LOCK(pairing->worker->element);
+  gint64 max_skew = pairing->max_skew;
+  GST_OBJECT_UNLOCK(pairing->worker->element);
+
+  int early = times[GST_LATCH_FIRST] < times[GST_LATCH_SECOND] ? GST_LATCH_FIRST : GST_LATCH_SECOND;
+  /* Past half of its duration, the early frame's successor is the nearer partner. */
+  GstClockTime allowed = max_skew < 0 ? half_of(MIN(durations[0], durations[1]), FALLBACK_SKEW)
+                                      : MIN((guint64)max_skew, half_of(durations[early], max_skew));
+  return times[!early] - times[early] > allowed ? &pairing->inputs[early] : NULL;
 }
 
 /* GstAggregator turns a gap event into such a buffer. */
 static gboolean is_gap(GstBuffer *buffer) {
-  return buffer && GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) &&
-         gst_buffer_get_size(buffer) == 0;
+  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
+}
+
+static void drop(GstLatchPairing *pairing, const GstLatchInput *input) {
+  g_autoptr(GstBuffer) dropped = gst_aggregator_pad_pop_buffer(input->pad);
+  if (dropped && !is_gap(dropped))
+    gst_latch_worker_count_drop(pairing->worker);
+}
+
+/* Whether the other input's frame falls before the end of the gap, and so can have no partner. */
+static gboolean gap_covers(const GstLatchPairing *pairing, GstBuffer *const frames[], int gap) {
+  const GstLatchInput *inputs = pairing->inputs;
+  GstClockTime start = running_time(&inputs[gap], frames[gap]);
+  GstClockTime length = GST_BUFFER_DURATION_IS_VALID(frames[gap]) ? frames[gap]->duration : 0;
+  GstClockTime time = running_time(&inputs[!gap], frames[!gap]);
+  return GST_CLOCK_TIME_IS_VALID(start) && GST_CLOCK_TIME_IS_VALID(time) &&
+         time + half_of(duration(&inputs[!gap], frames[!gap]), 0) < start + length;
+}
+
+/* The input whose frame or gap must go, or NULL if the two make a pair. */
+static GstLatchInput *find_unpaired_input(GstLatchPairing *pairing, GstBuffer *const frames[]) {
+  for (int i = 0; i < GST_LATCH_INPUT_COUNT; i++)
+    if (is_gap(frames[i]))
+      return &pairing->inputs[gap_covers(pairing, frames, i) ? !i : i];
+  return find_early_input(pairing, frames);
 }
 
 GstLatchPairingState gst_latch_pairing_advance(GstLatchPairing *pairing, gboolean timed_out) {
@@ -62,16 +82,14 @@ GstLatchPairingState gst_latch_pairing_advance(GstLatchPairing *pairing, gboolea
   GstAggregatorPad *last_pad = inputs[has_two ? GST_LATCH_SECOND : GST_LATCH_FIRST].pad;
   g_autoptr(GstBuffer) first = gst_aggregator_pad_peek_buffer(inputs[GST_LATCH_FIRST].pad);
   g_autoptr(GstBuffer) second = gst_aggregator_pad_peek_buffer(last_pad);
-  if (is_gap(first) || is_gap(second)) {
-    gst_aggregator_pad_drop_buffer(is_gap(first) ? inputs[GST_LATCH_FIRST].pad : last_pad);
-    return GST_LATCH_PAIRING_WAITS;
-  }
   if (first && second) {
     gst_latch_pairing_end_waiting(pairing);
-    const GstLatchInput *early = has_two ? find_early_input(pairing, first, second) : NULL;
-    if (!early)
+    const GstLatchInput *unpaired = is_gap(first) ? &inputs[GST_LATCH_FIRST] : NULL;
+    if (has_two)
+      unpaired = find_unpaired_input(pairing, (GstBuffer *[]){first, second});
+    if (!unpaired)
       return GST_LATCH_PAIRING_READY;
-    drop(pairing, early);
+    drop(pairing, unpaired);
     return GST_LATCH_PAIRING_WAITS;
   }
   gboolean ended = (!first && gst_aggregator_pad_is_eos(inputs[GST_LATCH_FIRST].pad)) ||

@@ -107,11 +107,15 @@ static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discon
   GstLatchTransformPrivate *self = private_of(base);
   if (self->info.width == 0)
     gst_latch_worker_fail_without_caps(&self->worker);
-  if (!self->worker.failed)
-    return PARENT->submit_input_buffer(base, discont, buffer);
-  gst_buffer_unref(buffer);
-  gst_latch_worker_count_drop(&self->worker);
-  return GST_LATCH_FLOW_FAILED;
+  if (self->worker.failed) {
+    gst_buffer_unref(buffer);
+    gst_latch_worker_count_drop(&self->worker);
+    return GST_LATCH_FLOW_FAILED;
+  }
+  GstFlowReturn flow = PARENT->submit_input_buffer(base, discont, buffer);
+  if (flow == GST_BASE_TRANSFORM_FLOW_DROPPED) /* late, with qos=true */
+    gst_latch_worker_count_drop(&self->worker);
+  return flow;
 }
 
 static gboolean process(GstBaseTransform *base, GstLatchFrame *frame) {

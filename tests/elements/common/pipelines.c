@@ -37,6 +37,10 @@ void start_gstreamer(void) {
   g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
 }
 
+bool on_standin(void) {
+  return latch_device_context(test_device()) && standin_find();
+}
+
 bool on_real_gpu(void) {
   return latch_device_context(test_device()) && !standin_find();
 }

@@ -13,7 +13,8 @@
 
 void start_gstreamer(void);
 
-/* Neither the CPU nor the stand-in driver, so long runs are affordable. */
+/* The device is a GPU of the stand-in driver, which is too slow for long runs and large frames. */
+bool on_standin(void);
 bool on_real_gpu(void);
 
 /* Formatted text, until the test ends. */
