@@ -26,7 +26,8 @@ endif
 
 test_environments = {
   'cpu': common_environment + {'LATCH_DEVICE': 'cpu'},
-  'lazy': common_environment + {'LATCH_DEVICE': 'cpu', 'LATCH_LAZY_STREAMS': '1'},
+  'lazy': common_environment + {'LATCH_DEVICE': 'cpu', 'LATCH_LAZY_STREAMS': '1',
+    'LATCH_CPU_VECTORS': '0'},
   'gpu': common_environment + {'LATCH_DEVICE': 'cuda'},
 }
 if have_cuda

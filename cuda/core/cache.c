@@ -10,9 +10,11 @@
 enum {
   POISON = 0xa5,
   COARSEST_GRAIN = 1 << 20,
-  /* On a miss, an owner's blocks are freed if they are this stale, or beyond this much. */
+  /* On a miss, an owner's blocks are freed if they are this stale, or beyond this much and so many
+   * of its largest. With less, the misses of one large frame would free what the next one needs. */
   STALE_SECONDS = 10,
   MOST_IDLE_BYTES = 256 << 20,
+  MOST_LARGEST_BLOCKS = 4,
 };
 
 /* At most an eighth more, so that sizes which vary a little share their blocks. */
@@ -81,14 +83,18 @@ static bool evict(LatchDevice *device, Eviction which, const LatchStream *owner)
   LatchCache *cache = &device->cache;
   LatchStorage *evicted = NULL;
   double stale_before = latch_seconds() - STALE_SECONDS;
-  size_t idle_bytes = 0;
+  size_t idle_bytes = 0, largest = 0;
 
   pthread_mutex_lock(&cache->lock);
-  for (LatchStorage *storage = cache->oldest; storage; storage = storage->next)
-    idle_bytes += storage->owner == owner ? storage->size : 0;
+  for (LatchStorage *storage = cache->oldest; storage; storage = storage->next) {
+    size_t size = storage->owner == owner ? storage->size : 0;
+    idle_bytes += size;
+    largest = size > largest ? size : largest;
+  }
+  size_t most_idle_bytes = MOST_IDLE_BYTES + MOST_LARGEST_BLOCKS * largest;
   for (LatchStorage **link = &cache->oldest; *link;) {
     LatchStorage *storage = *link;
-    bool is_excess = storage->idle_since < stale_before || idle_bytes > MOST_IDLE_BYTES;
+    bool is_excess = storage->idle_since < stale_before || idle_bytes > most_idle_bytes;
     if (which == EVICT_ALL || (storage->owner == owner && (which == EVICT_OWNED || is_excess))) {
       idle_bytes -= storage->size;
       *link = storage->next;

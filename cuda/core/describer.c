@@ -137,8 +137,10 @@ bool latch_describer_hides_all(const LatchDescriber *describer, int width, int h
       settings->mask.pixels ? latch_mask_count(&settings->mask, width, height) : NULL;
   grid.hidden_before = counts;
   bool has_room = false;
-  for (int y = grid.top; y <= grid.bottom && !has_room; y++)
-    for (int x = grid.left; x <= grid.right && !has_room; x += MASK_CELL)
+  /* A frame that is too small for any corner is not the settings' doing. */
+  int margin = min_int(width, height) > 2 * EDGE_MARGIN ? EDGE_MARGIN : 0;
+  for (int y = max_int(grid.top, margin); y < height - margin && !has_room; y++)
+    for (int x = max_int(grid.left, margin); x < width - margin && !has_room; x += MASK_CELL)
       has_room = mask_allows(&grid, x, y, SUPPORT_RADIUS);
   free(counts);
   return !has_room;

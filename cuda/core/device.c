@@ -193,7 +193,7 @@ LatchStatus latch_device_get_usage(LatchDevice *device, LatchDeviceUsage *usage)
 
 static LatchStatus remember_fault(LatchDevice *device, LatchStatus status) {
   if (status == LATCH_ERROR_DEVICE_LOST) {
-    char *none = NULL, *fault = strdup(latch_last_error()->message);
+    char *none = NULL, *fault = strdup(latch_error_last_loss());
     if (!atomic_compare_exchange_strong(&device->fault, &none, fault))
       free(fault);
   }

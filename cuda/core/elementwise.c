@@ -6,8 +6,6 @@
 
 #include <assert.h>
 
-static_assert((int)DEPTH_S32 == LATCH_S32 && (int)DEPTH_F64 == LATCH_F64, "Depth is LatchDepth");
-
 static size_t pixel_bytes(const LatchMatrix *matrix) {
   return latch_depth_size(matrix->shape.depth) * matrix->shape.channels;
 }
@@ -89,7 +87,7 @@ LatchStatus latch_matrix_fill(LatchStream *stream, const double *values, const L
   AssignJob job = {0};
   size_t size = latch_depth_size(target->shape.depth);
   for (size_t i = 0; i < PATTERN_BYTES / size; i++) {
-    uint64_t bits = encode_double(values[i % target->shape.channels], (Depth)target->shape.depth);
+    uint64_t bits = encode_double(values[i % target->shape.channels], target->shape.depth);
     memcpy((uint8_t *)job.pattern + i * size, &bits, size);
   }
   return assign(stream, &job, NULL, mask, target);
@@ -104,8 +102,8 @@ LatchStatus latch_matrix_convert(LatchStream *stream, const LatchMatrix *source,
   RescaleJob job = {
       .source = latch_matrix_plane(source),
       .target = latch_matrix_plane(target),
-      .source_depth = (Depth)source->shape.depth,
-      .target_depth = (Depth)target->shape.depth,
+      .source_depth = source->shape.depth,
+      .target_depth = target->shape.depth,
       .scale = scale,
       .offset = scale == 1 && offset == 0 ? -0.0 : offset, /* adding +0 would turn -0 into +0 */
   };

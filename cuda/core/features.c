@@ -10,35 +10,17 @@ enum {
   MAX_STORED_DESCRIPTORS = 1 << 24
 };
 
-/* The count comes first. The mirror holds all that is before the descriptors. */
-typedef struct {
-  size_t keypoints, descriptors, size;
-} Layout;
-
-static Layout layout_for(int capacity) {
-  Layout layout = {0};
+FeatureLayout latch_feature_layout(int capacity) {
+  FeatureLayout layout = {capacity};
   latch_layout_add(&layout.size, sizeof(int32_t));
   layout.keypoints = latch_layout_add(&layout.size, capacity * sizeof(LatchKeypoint));
   layout.descriptors = latch_layout_add(&layout.size, (size_t)capacity * LATCH_DESCRIPTOR_BYTES);
   return layout;
 }
 
-LatchStatus latch_storage_new_mirrored(LatchStream *stream, size_t size, size_t mirror_size,
-                                       LatchStorage **storage, LatchStorage **mirror) {
-  *mirror = NULL;
-  LATCH_TRY(
-      latch_storage_new_for(stream, LATCH_MEMORY_DEVICE, size, LATCH_SPARE_FOR_READERS, storage));
-  if (latch_storage_is_mappable(*storage)) {
-    *mirror = latch_storage_ref(*storage);
-    return LATCH_OK;
-  }
-  LatchStatus status = latch_storage_new_for(stream, LATCH_MEMORY_PINNED, mirror_size,
-                                             LATCH_SPARE_FOR_READERS, mirror);
-  if (status != LATCH_OK) {
-    latch_storage_unref(*storage);
-    *storage = NULL;
-  }
-  return status;
+FeatureArrays latch_feature_arrays(FeatureLayout layout, uint8_t *data) {
+  return (FeatureArrays){(int32_t *)data, (LatchKeypoint *)(data + layout.keypoints),
+                         data + layout.descriptors, layout.capacity};
 }
 
 LatchStatus latch_features_keep_if(LatchStatus status, LatchFeatures **features) {
@@ -49,9 +31,8 @@ LatchStatus latch_features_keep_if(LatchStatus status, LatchFeatures **features)
   return status;
 }
 
-LatchStatus latch_features_allocate(LatchStream *stream, LatchFrameInfo info,
-                                    const char *arrangement_id, LatchDescriber *describer,
-                                    int capacity, LatchFeatures **out) {
+static LatchStatus new_handle(LatchFrameInfo info, const char *arrangement_id,
+                              LatchDescriber *describer, LatchFeatures **out) {
   LatchFeatures *features = *out = calloc(1, sizeof *features);
   if (!features)
     return LATCH_FAIL_HOST_MEMORY();
@@ -60,27 +41,41 @@ LatchStatus latch_features_allocate(LatchStream *stream, LatchFrameInfo info,
   features->describer = latch_describer_ref(describer);
   snprintf(features->arrangement_id, sizeof features->arrangement_id, "%s", arrangement_id);
   pthread_mutex_init(&features->lock, NULL);
+  return LATCH_OK;
+}
 
-  Layout layout = layout_for(capacity);
+LatchStatus latch_features_allocate(LatchStream *stream, LatchFrameInfo info,
+                                    const char *arrangement_id, LatchDescriber *describer,
+                                    int capacity, LatchFeatures **out) {
+  LATCH_TRY(new_handle(info, arrangement_id, describer, out));
+  LatchFeatures *features = *out;
+  FeatureLayout layout = latch_feature_layout(capacity);
   LatchStatus status = latch_storage_new_mirrored(stream, layout.size, layout.descriptors,
                                                   &features->storage, &features->mirror);
   if (status == LATCH_OK) {
-    uint8_t *data = features->storage->data, *mirror = features->mirror->data;
-    features->arrays = (FeatureArrays){
-        .count = (int32_t *)data,
-        .keypoints = (LatchKeypoint *)(data + layout.keypoints),
-        .descriptors = data + layout.descriptors,
-        .capacity = capacity,
-        .mirror_count = (int32_t *)mirror,
-        .mirror_keypoints = (LatchKeypoint *)(mirror + layout.keypoints),
-    };
+    uint8_t *mirror = features->mirror->data;
+    features->arrays = latch_feature_arrays(layout, features->storage->data);
+    features->arrays.mirror_count = (int32_t *)mirror;
+    features->arrays.mirror_keypoints = (LatchKeypoint *)(mirror + layout.keypoints);
   }
   return latch_features_keep_if(status, out);
 }
 
+LatchStatus latch_features_make_reference(LatchFeatures **features) {
+  LatchFeatures *numbered = *features, *reference;
+  LATCH_TRY(new_handle(numbered->info, numbered->arrangement_id, numbered->describer, &reference));
+  reference->info.frame = LATCH_FRAME_REFERENCE;
+  reference->arrays = numbered->arrays;
+  reference->storage = latch_storage_ref(numbered->storage);
+  reference->mirror = latch_storage_ref(numbered->mirror);
+  latch_features_unref(numbered);
+  *features = reference;
+  return LATCH_OK;
+}
+
 static LatchStatus fill(LatchStream *stream, LatchFeatures *features,
                         const LatchKeypoint *keypoints, const uint8_t *descriptors, int count) {
-  Layout layout = layout_for(features->arrays.capacity);
+  FeatureLayout layout = latch_feature_layout(features->arrays.capacity);
   LATCH_TRY(latch_storage_wait(features->mirror, LATCH_WRITE));
   memset(features->mirror->data, 0, layout.descriptors);
   *features->arrays.mirror_count = count;
@@ -100,6 +95,11 @@ LatchStatus latch_features_new(LatchStream *stream, LatchFrameInfo info, const c
   LATCH_REQUIRE(stream, "stored features need a stream, which says where they go");
   LATCH_REQUIRE(arrangement_id && strlen(arrangement_id) < LATCH_ARRANGEMENT_ID_BYTES,
                 "an arrangement's id has at most %d characters", LATCH_ARRANGEMENT_ID_BYTES - 1);
+  LATCH_REQUIRE(info.width >= 0 && info.height >= 0, "a frame cannot be %dx%d", info.width,
+                info.height);
+  if (info.width > LATCH_MAX_IMAGE_SIDE || info.height > LATCH_MAX_IMAGE_SIDE)
+    return LATCH_FAIL(LATCH_ERROR_LIMIT, "the frame is %dx%d, over the limit of %d pixels a side",
+                      info.width, info.height, LATCH_MAX_IMAGE_SIDE);
   LATCH_REQUIRE(count >= 0, "%d is not a number of descriptors", count);
   LATCH_REQUIRE(descriptors || count == 0, "the descriptors are NULL");
   if (count > MAX_STORED_DESCRIPTORS)
@@ -172,8 +172,9 @@ static LatchStatus download_descriptors(LatchFeatures *features, int count) {
   LatchStorage *pinned;
   LATCH_TRY(latch_storage_new(latch_features_device(features), LATCH_MEMORY_PINNED,
                               (size_t)capacity * LATCH_DESCRIPTOR_BYTES, &pinned));
-  LatchStatus status = latch_storage_copy(NULL, features->storage, layout_for(capacity).descriptors,
-                                          pinned, 0, (size_t)count * LATCH_DESCRIPTOR_BYTES);
+  LatchStatus status =
+      latch_storage_copy(NULL, features->storage, latch_feature_layout(capacity).descriptors,
+                         pinned, 0, (size_t)count * LATCH_DESCRIPTOR_BYTES);
   if (status == LATCH_OK)
     features->descriptor_mirror = pinned;
   else

@@ -19,15 +19,22 @@ struct LatchFeatures {
   LatchStorage *descriptor_mirror;
 };
 
+/* Where the arrays lie in one storage, after the count. A mirror ends at the descriptors. */
+typedef struct {
+  int capacity;
+  size_t keypoints, descriptors, size;
+} FeatureLayout;
+
+FeatureLayout latch_feature_layout(int capacity);
+FeatureArrays latch_feature_arrays(FeatureLayout layout, uint8_t *data);
+
 /* Empty features for a job to fill in. `describer` may be NULL. */
 LatchStatus latch_features_allocate(LatchStream *stream, LatchFrameInfo info,
                                     const char *arrangement_id, LatchDescriber *describer,
                                     int capacity, LatchFeatures **features);
 
-/* Device memory for a result, and pinned memory that mirrors its first `mirror_size` bytes. On the
- * CPU the two are references to one storage. */
-LatchStatus latch_storage_new_mirrored(LatchStream *stream, size_t size, size_t mirror_size,
-                                       LatchStorage **storage, LatchStorage **mirror);
+/* Replaces features by a handle to the same memory without a frame number. */
+LatchStatus latch_features_make_reference(LatchFeatures **features);
 
 /* Returns `status`. If that is a failure, releases `*features` and sets it to NULL. */
 LatchStatus latch_features_keep_if(LatchStatus status, LatchFeatures **features);

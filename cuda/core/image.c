@@ -121,7 +121,7 @@ static LatchStatus check_plane(const LatchStream *stream, const LatchImage *imag
   LATCH_TRY(latch_matrix_check_usable(stream, image->planes[plane], role));
   LatchShape has = image->planes[plane]->shape;
   LatchShape needs = latch_format_plane_shape(image->format, plane, image->width, image->height);
-  LATCH_REQUIRE(memcmp(&has, &needs, sizeof has) == 0,
+  LATCH_REQUIRE(latch_shape_equals(has, needs),
                 "plane %d of %s has the wrong shape: %s at %dx%d needs %dx%d with %d unsigned "
                 "%zu-bit channels",
                 plane, role, formats[image->format].name, image->width, image->height, needs.width,

@@ -2,6 +2,7 @@
  * device or on alignment, because the two jobs round differently. */
 #include "convert_job.h"
 #include "image_private.h"
+#include "input.h"
 #include "matrix_private.h"
 
 #include <math.h>
@@ -63,9 +64,10 @@ static LatchStatus check_apart(const LatchImage *source, int source_planes,
   return LATCH_OK;
 }
 
-static LatchStatus check_settings(const LatchConvertSettings *settings) {
-  LATCH_REQUIRE(settings->struct_size >= sizeof *settings,
-                "the settings' struct_size is too small: start from LATCH_CONVERT_SETTINGS_INIT");
+static LatchStatus read_settings(const LatchConvertSettings *given,
+                                 LatchConvertSettings *settings) {
+  *settings = (LatchConvertSettings)LATCH_CONVERT_SETTINGS_INIT;
+  LATCH_TRY(latch_settings_read(settings, sizeof *settings, given));
   LATCH_REQUIRE(fabsf(settings->gain) <= LATCH_MAX_GAIN,
                 "the gain is %g: it must be within %d of 0", settings->gain, LATCH_MAX_GAIN);
   LATCH_REQUIRE(fabsf(settings->offset) <= LATCH_MAX_OFFSET,
@@ -74,10 +76,9 @@ static LatchStatus check_settings(const LatchConvertSettings *settings) {
 }
 
 LatchStatus latch_image_convert(LatchStream *stream, const LatchImage *source,
-                                const LatchImage *target, const LatchConvertSettings *settings) {
-  static const LatchConvertSettings defaults = LATCH_CONVERT_SETTINGS_INIT;
-  settings = settings ? settings : &defaults;
-  LATCH_TRY(check_settings(settings));
+                                const LatchImage *target, const LatchConvertSettings *given) {
+  LatchConvertSettings settings;
+  LATCH_TRY(read_settings(given, &settings));
   LATCH_TRY(latch_image_check(&stream, source, LATCH_MAX_PLANES, "the source"));
   LATCH_TRY(latch_image_check(&stream, target, LATCH_MAX_PLANES, "the target"));
   LATCH_TRY(check_apart(source, latch_format_plane_count(source->format), target));
@@ -93,7 +94,7 @@ LatchStatus latch_image_convert(LatchStream *stream, const LatchImage *source,
     read_as.color_matrix = target->color_matrix; /* which gives the chroma no weight */
     drop_chroma(&from);
   }
-  LatchColorMap map = latch_color_map_between(&read_as, target, settings->gain, settings->offset);
+  LatchColorMap map = latch_color_map_between(&read_as, target, settings.gain, settings.offset);
 
   RepackJob repack = {from, to};
   if (from.width == to.width && from.height == to.height && from.bits == 8 && to.bits == 8 &&

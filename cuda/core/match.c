@@ -2,9 +2,6 @@
 #include "match_private.h"
 #include "submit.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 /* The memory that a round needs only until its work is queued. */
 typedef struct {
   LatchStorage *neighbours, *missed_neighbours, *scratch;
@@ -91,17 +88,15 @@ static LatchStatus judge(LatchStream *stream, const MatchRequest *request, Match
 }
 
 static LatchStatus missed_store_new(LatchStream *stream, int capacity, MissedStore *store) {
-  size_t size = 0;
-  latch_layout_add(&size, sizeof(int32_t));
-  size_t keypoints = latch_layout_add(&size, capacity * sizeof(LatchKeypoint));
-  size_t descriptors = latch_layout_add(&size, capacity * sizeof(Descriptor));
+  FeatureLayout layout = latch_feature_layout(capacity);
+  size_t size = layout.size;
   size_t tracks = latch_layout_add(&size, capacity * sizeof(LatchTrack));
   size_t frames_missed = latch_layout_add(&size, capacity * sizeof(int32_t));
   LATCH_TRY(
       latch_storage_new_for(stream, LATCH_MEMORY_DEVICE, size, LATCH_SPARE_NONE, &store->storage));
   uint8_t *data = store->storage->data;
   store->arrays = (MissedTracks){
-      {(int32_t *)data, (LatchKeypoint *)(data + keypoints), data + descriptors, capacity},
+      latch_feature_arrays(layout, data),
       (LatchTrack *)(data + tracks),
       (int32_t *)(data + frames_missed),
   };
@@ -113,7 +108,9 @@ static LatchStatus remember(LatchStream *stream, const MatchRequest *request, co
                             MissedStore *missed) {
   int memory = request->settings->memory;
   int per_frame = min_int(request->there->arrays.capacity, LATCH_MAX_KEYPOINTS);
-  LATCH_TRY(missed_store_new(stream, memory * per_frame, missed));
+  /* A frame with few keypoints must not crowd out those missed before it. */
+  int capacity = max_int(memory * per_frame, request->missed.arrays.features.capacity);
+  LATCH_TRY(missed_store_new(stream, capacity, missed));
   RememberJob job = {
       .there = done->there,
       .missed = done->missed,
@@ -163,25 +160,6 @@ LatchStatus latch_match_run(LatchStream *stream, const MatchRequest *request,
   return status;
 }
 
-/* Replaces features by a handle to the same memory without a frame number. */
-static LatchStatus make_reference(LatchFeatures **features) {
-  LatchFeatures *numbered = *features, *reference = calloc(1, sizeof *reference);
-  if (!reference)
-    return LATCH_FAIL_HOST_MEMORY();
-  reference->references = 1;
-  reference->info = numbered->info;
-  reference->info.frame = LATCH_FRAME_REFERENCE;
-  memcpy(reference->arrangement_id, numbered->arrangement_id, sizeof reference->arrangement_id);
-  reference->describer = latch_describer_ref(numbered->describer);
-  reference->arrays = numbered->arrays;
-  reference->storage = latch_storage_ref(numbered->storage);
-  reference->mirror = latch_storage_ref(numbered->mirror);
-  pthread_mutex_init(&reference->lock, NULL);
-  latch_features_unref(numbered);
-  *features = reference;
-  return LATCH_OK;
-}
-
 LatchStatus latch_match(LatchStream *stream, const LatchMatchSettings *given, LatchFeatures *here,
                         LatchFeatures *there, LatchMatches **matches) {
   *matches = NULL;
@@ -195,7 +173,7 @@ LatchStatus latch_match(LatchStream *stream, const LatchMatchSettings *given, La
     status = latch_features_transfer(on, there, &request.there);
   if (status == LATCH_OK && settings.mode == LATCH_MATCH_REFERENCE &&
       there->info.frame != LATCH_FRAME_REFERENCE)
-    status = make_reference(&request.there);
+    status = latch_features_make_reference(&request.there);
   if (status == LATCH_OK)
     status = latch_match_run(on, &request, matches, NULL);
   latch_features_unref(request.there);

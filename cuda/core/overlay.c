@@ -1,5 +1,6 @@
 /* The look of the results: each frame's become a list of strokes, from back to front. */
 #include "image_private.h"
+#include "input.h"
 #include "sketch.h"
 #include "trails.h"
 
@@ -237,19 +238,17 @@ LatchStatus latch_overlay_draw(LatchStream *stream, LatchOverlay *overlay, const
   return status;
 }
 
-LatchStatus latch_overlay_configure(LatchOverlay *overlay, const LatchOverlaySettings *settings) {
-  static const LatchOverlaySettings defaults = LATCH_OVERLAY_SETTINGS_INIT;
-  settings = settings ? settings : &defaults;
+LatchStatus latch_overlay_configure(LatchOverlay *overlay, const LatchOverlaySettings *given) {
+  LatchOverlaySettings settings = LATCH_OVERLAY_SETTINGS_INIT;
   LATCH_REQUIRE(overlay, "the overlay is NULL");
-  LATCH_REQUIRE(settings->struct_size >= sizeof *settings,
-                "the settings' struct_size is too small: start from LATCH_OVERLAY_SETTINGS_INIT");
-  LATCH_REQUIRE(settings->trail_length >= 0 && settings->trail_length <= LATCH_MAX_TRAIL_LENGTH,
-                "trail_length is %d: it must be from 0 to %d", settings->trail_length,
+  LATCH_TRY(latch_settings_read(&settings, sizeof settings, given));
+  LATCH_REQUIRE(settings.trail_length >= 0 && settings.trail_length <= LATCH_MAX_TRAIL_LENGTH,
+                "trail_length is %d: it must be from 0 to %d", settings.trail_length,
                 LATCH_MAX_TRAIL_LENGTH);
-  LATCH_REQUIRE(settings->scale > 0 && settings->scale <= LATCH_MAX_OVERLAY_SCALE,
-                "scale is %g: it must be above 0 and at most %d", settings->scale,
+  LATCH_REQUIRE(settings.scale > 0 && settings.scale <= LATCH_MAX_OVERLAY_SCALE,
+                "scale is %g: it must be above 0 and at most %d", settings.scale,
                 LATCH_MAX_OVERLAY_SCALE);
-  overlay->settings = *settings;
+  overlay->settings = settings;
   return LATCH_OK;
 }
 

@@ -16,6 +16,24 @@ LatchStatus latch_storage_new_for(LatchStream *stream, LatchMemoryKind kind, siz
   return latch_cache_take(stream->device, stream, kind, size, spare, storage);
 }
 
+LatchStatus latch_storage_new_mirrored(LatchStream *stream, size_t size, size_t mirror_size,
+                                       LatchStorage **storage, LatchStorage **mirror) {
+  *mirror = NULL;
+  LATCH_TRY(
+      latch_storage_new_for(stream, LATCH_MEMORY_DEVICE, size, LATCH_SPARE_FOR_READERS, storage));
+  if (latch_storage_is_mappable(*storage)) {
+    *mirror = latch_storage_ref(*storage);
+    return LATCH_OK;
+  }
+  LatchStatus status = latch_storage_new_for(stream, LATCH_MEMORY_PINNED, mirror_size,
+                                             LATCH_SPARE_FOR_READERS, mirror);
+  if (status != LATCH_OK) {
+    latch_storage_unref(*storage);
+    *storage = NULL;
+  }
+  return status;
+}
+
 LatchStatus latch_storage_wrap(LatchDevice *device, LatchMemoryKind kind, void *data, size_t size,
                                LatchReleaseFunction release, void *user_data, LatchStorage **out) {
   LatchStorage *storage = *out = malloc(sizeof *storage);

@@ -12,7 +12,7 @@ typedef struct {
 } LatchFence;
 
 enum {
-  LATCH_MAX_READERS = 8, /* streams with unfinished reads; one more waits for the oldest */
+  LATCH_MAX_READERS = 8, /* streams with unfinished reads; one more waits for one of them */
   LATCH_STORAGE_ALIGNMENT = 256,
 };
 
@@ -53,6 +53,11 @@ LatchStatus latch_storage_new(LatchDevice *device, LatchMemoryKind kind, size_t 
                               LatchStorage **storage);
 LatchStatus latch_storage_new_for(LatchStream *stream, LatchMemoryKind kind, size_t size,
                                   LatchSpare spare, LatchStorage **storage);
+
+/* Device memory for a result, and pinned memory that mirrors its first `mirror_size` bytes. On the
+ * CPU the two are references to one storage. */
+LatchStatus latch_storage_new_mirrored(LatchStream *stream, size_t size, size_t mirror_size,
+                                       LatchStorage **storage, LatchStorage **mirror);
 
 LatchStatus latch_storage_wrap(LatchDevice *device, LatchMemoryKind kind, void *data, size_t size,
                                LatchReleaseFunction release, void *user_data,

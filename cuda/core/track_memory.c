@@ -1,6 +1,7 @@
 #include "track_memory.h"
 
 #include "fail.h"
+#include "features_private.h"
 
 #include <math.h>
 
@@ -28,17 +29,12 @@ LatchStatus latch_track_pyramid_new(LatchStream *stream, int width, int height,
 
 LatchStatus latch_lost_tracks_new(LatchStream *stream, int capacity, LostTracks *lost,
                                   LatchStorage **storage) {
-  size_t size = 0;
-  latch_layout_add(&size, sizeof(int32_t));
-  size_t keypoints = latch_layout_add(&size, capacity * sizeof(LatchKeypoint));
-  size_t descriptors = latch_layout_add(&size, capacity * sizeof(Descriptor));
+  FeatureLayout layout = latch_feature_layout(capacity);
+  size_t size = layout.size;
   size_t slots = latch_layout_add(&size, capacity * sizeof(int32_t));
   LATCH_TRY(private_storage(stream, size, storage));
   uint8_t *data = (*storage)->data;
-  *lost = (LostTracks){
-      {(int32_t *)data, (LatchKeypoint *)(data + keypoints), data + descriptors, capacity},
-      (int32_t *)(data + slots),
-  };
+  *lost = (LostTracks){latch_feature_arrays(layout, data), (int32_t *)(data + slots)};
   return LATCH_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "workers.h"
 
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,12 +31,17 @@ static int environment_number(const char *name, int otherwise) {
   return value && *value ? (int)strtol(value, NULL, 10) : otherwise;
 }
 
+/* Workers must not read the environment, which the application may be changing. */
+static atomic_bool has_avx2;
+
 bool latch_cpu_has_avx2(void) {
+  return has_avx2;
+}
+
+static void choose_instructions(void) {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-         environment_number("LATCH_CPU_VECTORS", 1);
-#else
-  return false;
+  has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+             environment_number("LATCH_CPU_VECTORS", 1);
 #endif
 }
 
@@ -50,6 +56,7 @@ static LatchStatus query(int index, LatchDeviceInfo *info) {
   info->multiprocessors =
       clamp_int(environment_number("LATCH_CPU_THREADS", cores), 1, LATCH_MAX_WORKERS);
   info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  choose_instructions();
   snprintf(info->name, sizeof info->name, "%s", latch_cpu_has_avx2() ? "CPU with AVX2" : "CPU");
   return LATCH_OK;
 }

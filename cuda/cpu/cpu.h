@@ -16,7 +16,8 @@ typedef void (*LatchTask)(const void *context, int index, int worker);
  * unique among the calls that run at once, so it can pick scratch memory. */
 void latch_workers_run(LatchWorkers *workers, int count, LatchTask task, const void *context);
 
-/* Whether to use the code in x86/. LATCH_CPU_VECTORS=0 turns it off, so that tests reach both. */
+/* Whether to use the code in x86/. LATCH_CPU_VECTORS=0 turns it off, so that tests reach both; it
+ * is read whenever the device is opened or queried. */
 bool latch_cpu_has_avx2(void);
 
 /* Compiles a function for processors with AVX2, with the LATCH_INLINE code that it calls. Use it

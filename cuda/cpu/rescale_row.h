@@ -3,37 +3,38 @@
 
 #include "depth_math.h"
 
-LATCH_INLINE double read_value(const void *row, int x, Depth depth) {
+LATCH_INLINE double read_value(const void *row, int x, LatchDepth depth) {
   switch (depth) {
-  case DEPTH_U8:
+  case LATCH_U8:
     return ((const uint8_t *)row)[x];
-  case DEPTH_S8:
+  case LATCH_S8:
     return ((const int8_t *)row)[x];
-  case DEPTH_U16:
+  case LATCH_U16:
     return ((const uint16_t *)row)[x];
-  case DEPTH_S16:
+  case LATCH_S16:
     return ((const int16_t *)row)[x];
-  case DEPTH_S32:
+  case LATCH_S32:
     return ((const int32_t *)row)[x];
-  case DEPTH_F32:
+  case LATCH_F32:
     return ((const float *)row)[x];
   default:
     return ((const double *)row)[x];
   }
 }
 
-LATCH_INLINE void write_bits(void *row, int x, Depth depth, uint64_t bits) {
-  if (depth == DEPTH_U8 || depth == DEPTH_S8)
+LATCH_INLINE void write_bits(void *row, int x, LatchDepth depth, uint64_t bits) {
+  if (depth == LATCH_U8 || depth == LATCH_S8)
     ((uint8_t *)row)[x] = (uint8_t)bits;
-  else if (depth == DEPTH_U16 || depth == DEPTH_S16)
+  else if (depth == LATCH_U16 || depth == LATCH_S16)
     ((uint16_t *)row)[x] = (uint16_t)bits;
-  else if (depth == DEPTH_S32 || depth == DEPTH_F32)
+  else if (depth == LATCH_S32 || depth == LATCH_F32)
     ((uint32_t *)row)[x] = (uint32_t)bits;
   else
     ((uint64_t *)row)[x] = bits;
 }
 
-LATCH_INLINE void rescale_row_between(const RescaleJob *job, int y, Depth from, Depth to) {
+LATCH_INLINE void rescale_row_between(const RescaleJob *job, int y, LatchDepth from,
+                                      LatchDepth to) {
   const uint8_t *source = plane_row(job->source, y);
   uint8_t *target = plane_row(job->target, y);
   double scale = job->scale, offset = job->offset;
@@ -49,30 +50,30 @@ LATCH_INLINE void rescale_row_between(const RescaleJob *job, int y, Depth from, 
 /* Calls `function` with `depth`, as a constant, after the other arguments. */
 #define WITH_CONSTANT_DEPTH(depth, function, ...) \
   switch (depth) {                                \
-  case DEPTH_U8:                                  \
-    function(__VA_ARGS__, DEPTH_U8);              \
+  case LATCH_U8:                                  \
+    function(__VA_ARGS__, LATCH_U8);              \
     break;                                        \
-  case DEPTH_S8:                                  \
-    function(__VA_ARGS__, DEPTH_S8);              \
+  case LATCH_S8:                                  \
+    function(__VA_ARGS__, LATCH_S8);              \
     break;                                        \
-  case DEPTH_U16:                                 \
-    function(__VA_ARGS__, DEPTH_U16);             \
+  case LATCH_U16:                                 \
+    function(__VA_ARGS__, LATCH_U16);             \
     break;                                        \
-  case DEPTH_S16:                                 \
-    function(__VA_ARGS__, DEPTH_S16);             \
+  case LATCH_S16:                                 \
+    function(__VA_ARGS__, LATCH_S16);             \
     break;                                        \
-  case DEPTH_S32:                                 \
-    function(__VA_ARGS__, DEPTH_S32);             \
+  case LATCH_S32:                                 \
+    function(__VA_ARGS__, LATCH_S32);             \
     break;                                        \
-  case DEPTH_F32:                                 \
-    function(__VA_ARGS__, DEPTH_F32);             \
+  case LATCH_F32:                                 \
+    function(__VA_ARGS__, LATCH_F32);             \
     break;                                        \
-  case DEPTH_F64:                                 \
-    function(__VA_ARGS__, DEPTH_F64);             \
+  case LATCH_F64:                                 \
+    function(__VA_ARGS__, LATCH_F64);             \
     break;                                        \
   }
 
-LATCH_INLINE void rescale_row_from(const RescaleJob *job, int y, Depth from){
+LATCH_INLINE void rescale_row_from(const RescaleJob *job, int y, LatchDepth from){
     WITH_CONSTANT_DEPTH(job->target_depth, rescale_row_between, job, y, from)}
 
 LATCH_INLINE void rescale_row(const RescaleJob *job, int y) {

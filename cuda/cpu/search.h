@@ -18,14 +18,6 @@ typedef struct {
   int32_t best_index[SEARCH_GROUP], second_index[SEARCH_GROUP];
 } SearchGroup;
 
-LATCH_INLINE uint16_t min_u16(uint16_t a, uint16_t b) {
-  return a < b ? a : b;
-}
-
-LATCH_INLINE uint16_t max_u16(uint16_t a, uint16_t b) {
-  return a > b ? a : b;
-}
-
 /* Vector code writes distances as vectors. */
 typedef uint16_t __attribute__((may_alias)) AliasedDistance;
 

@@ -39,10 +39,6 @@ LATCH_INLINE LatchRectangle tile_at(int width, int height, int index) {
   return (LatchRectangle){x, y, min_int(TILE_WIDTH, width - x), min_int(TILE_HEIGHT, height - y)};
 }
 
-LATCH_INLINE uint16_t min_u16(uint16_t a, uint16_t b) {
-  return a < b ? a : b;
-}
-
 /* Three reductions without branches, since one pass with branches would not vectorise. */
 LATCH_INLINE uint32_t pick_winner(const StereoJob *job, const uint16_t *costs, int x) {
   uint16_t count = candidate_count(job, x), least = NO_COST, best = NO_COST, rival = NO_COST;

@@ -28,7 +28,6 @@
   F(cuMemFreeHost)                \
   F(cuMemcpyAsync)                \
   F(cuMemcpy2DAsync)              \
-  F(cuMemsetD8Async)              \
   F(cuStreamCreate)               \
   F(cuStreamDestroy)              \
   F(cuStreamSynchronize)          \

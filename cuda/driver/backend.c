@@ -84,7 +84,7 @@ static LatchStatus open_context(const LatchDeviceInfo *info, void *native, Latch
   if (!context)
     return LATCH_FAIL_HOST_MEMORY();
   context->handle = native;
-  context->info = *info;
+  context->info = context->variant_info = *info;
   pthread_mutex_init(&context->loading, NULL);
   LATCH_TRY(LATCH_CU(cuDeviceGet, &context->device, info->index));
   if (!native) {
@@ -99,7 +99,7 @@ static LatchStatus open_context(const LatchDeviceInfo *info, void *native, Latch
   const char *forced = getenv("LATCH_CUDA_CAPABILITY");
   long capability = forced ? strtol(forced, NULL, 10) : 0;
   if (capability > 0 && capability < info->capability)
-    context->info.capability = (int)capability;
+    context->variant_info.capability = (int)capability;
   return status;
 }
 

@@ -43,20 +43,26 @@ static struct {
                         nvrtc.GetErrorString(result));                   \
   } while (0)
 
-/* NVRTC has no standard headers. The first here is always included; the rest let a file that was
- * written for nvcc compile as it is. */
+/* NVRTC has no standard headers. The first here is always included; the rest give what a kernel
+ * that was written for nvcc most often takes from them. */
 static const char *const header_names[] = {"latch/kernel.h", "stdint.h", "cstdint",
-                                           "stddef.h",       "math.h",   "cuda_runtime.h"};
+                                           "math.h",         "stddef.h", "cuda_runtime.h"};
 static const char *const headers[] = {
     "#pragma once\n"
-    "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long "
-    "int64_t;\n"
+    "typedef signed char int8_t; typedef short int16_t; typedef int int32_t;\n"
     "typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;\n"
-    "typedef unsigned long uint64_t;\n"
+    "typedef long int64_t, intptr_t; typedef unsigned long uint64_t, uintptr_t;\n"
     "struct LatchPixels { uint8_t *data; size_t pitch; int width, height; };\n",
-    "",
-    "",
-    "",
+
+    "#define UINT8_MAX 255\n#define UINT16_MAX 65535\n#define UINT32_MAX 4294967295U\n"
+    "#define INT16_MAX 32767\n#define INT16_MIN (-32768)\n"
+    "#define INT32_MAX 2147483647\n#define INT32_MIN (-2147483647 - 1)\n",
+
+    "#include <stdint.h>\n"
+    "namespace std { using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t;\n"
+    "using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; }\n",
+
+    "#define M_PI 3.14159265358979323846\n",
     "",
     ""};
 
@@ -163,7 +169,7 @@ static LatchStatus build(Program program, const char *origin, Entry *entry) {
   bool is_cubin = architecture == entry->capability;
   char target[32];
   snprintf(target, sizeof target, "-arch=%s_%d", is_cubin ? "sm" : "compute", architecture);
-  /* No file is read, so the source alone says whether a remembered compilation still holds. */
+  /* No folder is searched, so the source alone says whether a remembered compilation holds. */
   const char *options[] = {target, "-fmad=false", "--no-source-include", "--disable-warnings",
                            "--pre-include=latch/kernel.h"};
   TRY_NVRTC(AddNameExpression, program, entry->name);

@@ -4,7 +4,7 @@
 extern const unsigned long long latch_fatbin_elementwise[];
 
 enum {
-  SPANS_PER_BLOCK = ELEMENTWISE_THREADS / 32
+  SPANS_PER_BLOCK = ELEMENTWISE_THREADS / WARP_THREADS
 };
 
 static unsigned blocks_for(Plane plane, int span_width) {

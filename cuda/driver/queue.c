@@ -8,10 +8,14 @@
 #include <stdlib.h>
 
 /* An event that can wake a sleeping thread costs the GPU microseconds whether or not one sleeps, so
- * waits poll instead, with naps in between. A stream that is fed flat out first spins for a while;
- * one that is paced by a camera never does. All in seconds. */
+ * waits poll instead, with naps in between. A stream whose operations have lately come at
+ * under the busy interval, on average, first spins for a while. All in seconds. */
 static const double busy_interval = 2e-3, longest_spin = 300e-6;
 static const double shortest_nap = 20e-6, longest_nap = 1e-3;
+static const double longest_counted_interval = 16e-3; /* so that the average soon forgets a pause */
+
+/* The newest interval's share in the average, and a nap's length as a share of the wait so far. */
+static const double newest_share = 0.25, nap_share = 0.125;
 
 static CUevent event_at(const LatchQueue *queue, LatchMark mark) {
   return queue->marks[mark % LATCH_STREAM_DEPTH];
@@ -22,7 +26,7 @@ CUstream latch_cuda_stream(const LatchQueue *queue) {
 }
 
 const LatchDeviceInfo *latch_cuda_info(const LatchQueue *queue) {
-  return &queue->context->info;
+  return &queue->context->variant_info;
 }
 
 static LatchStatus create_parts(LatchQueue *queue) {
@@ -62,8 +66,8 @@ void latch_cuda_queue_free(LatchQueue *queue) {
 
 LatchStatus latch_cuda_signal(LatchQueue *queue, LatchMark mark) {
   double now = latch_seconds(), interval = now - queue->last_signal;
-  interval = interval < 8 * busy_interval ? interval : 8 * busy_interval;
-  queue->signal_interval = 0.75 * queue->signal_interval + 0.25 * interval;
+  interval = interval < longest_counted_interval ? interval : longest_counted_interval;
+  queue->signal_interval = (1 - newest_share) * queue->signal_interval + newest_share * interval;
   queue->last_signal = now;
 
   LatchStatus status = LATCH_CU(cuEventRecord, event_at(queue, mark), queue->stream);
@@ -96,7 +100,7 @@ LatchStatus latch_cuda_wait(LatchQueue *queue, LatchMark mark) {
     LATCH_TRY(latch_cuda_poll(queue, mark, &done));
     if (done)
       return LATCH_OK;
-    double waited = latch_seconds() - start, nap = shortest_nap + waited / 8;
+    double waited = latch_seconds() - start, nap = shortest_nap + nap_share * waited;
     if (waited >= spin)
       nanosleep(&(struct timespec){0, (long)(1e9 * (nap < longest_nap ? nap : longest_nap))}, NULL);
   }

@@ -23,7 +23,7 @@ static const LatchBuiltin depth = LATCH_BUILTIN(stereo_filters, latch_stereo_dep
 static const LatchBuiltin color = LATCH_BUILTIN(stereo_filters, latch_stereo_color);
 
 enum {
-  WARP_THREADS = 32,
+  NARROW_WALK_DISPARITIES = 128,
   RESERVED_SHARED_BYTES = 1024, /* by the system, for each block */
   MAX_USEFUL_WARPS = 16,        /* on a multiprocessor; more would only shorten the bands */
 };
@@ -67,7 +67,7 @@ static LatchStatus match_by_blocks(LatchQueue *queue, const StereoJob *job) {
 
 static LatchStatus match_by_paths(LatchQueue *queue, const StereoJob *job) {
   static const int steps[][2] = {{1, 0}, {-1, 0}, {0, 1}, {0, -1}};
-  const LatchBuiltin *walk = job->stride <= 128 ? &walk_128 : &walk_256;
+  const LatchBuiltin *walk = job->stride <= NARROW_WALK_DISPARITIES ? &walk_128 : &walk_256;
   LATCH_TRY(LATCH_LAUNCH(queue, find_costs, job, COLUMN_GRID(job->winners, 1)));
   for (int i = 0; i < LATCH_COUNT_OF(steps); i++) {
     PathJob paths = {*job, steps[i][0], steps[i][1], .is_first = i == 0};

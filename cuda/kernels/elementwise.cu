@@ -174,7 +174,7 @@ template <class T, class Work> LATCH_DEVICE void load_share(Share<Work> &share, 
     share.values[i / GROUP][i % GROUP] = Work(packs[i / GROUP].values[i % GROUP]);
 }
 
-template <class Bits, Depth DEPTH, class Work>
+template <class Bits, LatchDepth DEPTH, class Work>
 LATCH_DEVICE void store_share(const Share<Work> &share, const RescaleJob &job, void *bytes) {
   constexpr int GROUP = Share<Work>::GROUP;
   Bits *row = static_cast<Bits *>(bytes);
@@ -201,21 +201,22 @@ LATCH_DEVICE void store_share(const Share<Work> &share, const RescaleJob &job, v
   }
 }
 
-template <class Work> LATCH_DEVICE void load_any(Share<Work> &share, Depth depth, const void *row) {
+template <class Work>
+LATCH_DEVICE void load_any(Share<Work> &share, LatchDepth depth, const void *row) {
   switch (depth) {
-  case DEPTH_U8:
+  case LATCH_U8:
     return load_share<uint8_t>(share, row);
-  case DEPTH_S8:
+  case LATCH_S8:
     return load_share<int8_t>(share, row);
-  case DEPTH_U16:
+  case LATCH_U16:
     return load_share<uint16_t>(share, row);
-  case DEPTH_S16:
+  case LATCH_S16:
     return load_share<int16_t>(share, row);
-  case DEPTH_S32:
+  case LATCH_S32:
     return load_share<int32_t>(share, row);
-  case DEPTH_F32:
+  case LATCH_F32:
     return load_share<float>(share, row);
-  default: /* DEPTH_F64, which only the kernel in double precision meets */
+  default: /* LATCH_F64, which only the kernel in double precision meets */
     return load_share<Work>(share, row);
   }
 }
@@ -223,21 +224,21 @@ template <class Work> LATCH_DEVICE void load_any(Share<Work> &share, Depth depth
 template <class Work>
 LATCH_DEVICE void store_any(const Share<Work> &share, const RescaleJob &job, void *row) {
   switch (job.target_depth) {
-  case DEPTH_U8:
-    return store_share<uint8_t, DEPTH_U8>(share, job, row);
-  case DEPTH_S8:
-    return store_share<uint8_t, DEPTH_S8>(share, job, row);
-  case DEPTH_U16:
-    return store_share<uint16_t, DEPTH_U16>(share, job, row);
-  case DEPTH_S16:
-    return store_share<uint16_t, DEPTH_S16>(share, job, row);
-  case DEPTH_S32:
-    return store_share<uint32_t, DEPTH_S32>(share, job, row);
-  case DEPTH_F32:
-    return store_share<uint32_t, DEPTH_F32>(share, job, row);
+  case LATCH_U8:
+    return store_share<uint8_t, LATCH_U8>(share, job, row);
+  case LATCH_S8:
+    return store_share<uint8_t, LATCH_S8>(share, job, row);
+  case LATCH_U16:
+    return store_share<uint16_t, LATCH_U16>(share, job, row);
+  case LATCH_S16:
+    return store_share<uint16_t, LATCH_S16>(share, job, row);
+  case LATCH_S32:
+    return store_share<uint32_t, LATCH_S32>(share, job, row);
+  case LATCH_F32:
+    return store_share<uint32_t, LATCH_F32>(share, job, row);
   default:
     if constexpr (sizeof(Work) == sizeof(double))
-      store_share<uint64_t, DEPTH_F64>(share, job, row);
+      store_share<uint64_t, LATCH_F64>(share, job, row);
   }
 }
 

@@ -2,6 +2,8 @@
  * stand-in driver, whose emulator.h supplies everything inside the __CUDACC__ branch. */
 #pragma once
 
+#include "portable.h"
+
 #include <stdint.h>
 
 #ifdef __CUDACC__
@@ -37,7 +39,7 @@ static __device__ __forceinline__ void mma_and_popcount(int (&sums)[4], const ui
 
 #define LATCH_DEVICE static __device__ __forceinline__
 
-constexpr int WARP = 32;
+constexpr int WARP = WARP_THREADS;
 constexpr unsigned ALL_LANES = 0xffffffffu;
 
 LATCH_DEVICE int lane_index() {

@@ -1,5 +1,6 @@
 /* From neighbours to a list of matches, and to the tracks that a matcher remembers. A thread takes
- * a keypoint. These kernels are short chains of dependent loads, so latency bounds them. */
+ * a keypoint, and a block gathers its results in shared memory to write them in whole words. These
+ * kernels are short chains of dependent loads, so latency bounds them. */
 #include "compact.cuh"
 
 #include "match_math.h"

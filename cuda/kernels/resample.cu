@@ -2,8 +2,8 @@
  *
  * A block makes a strip of the target two rows at a time, and a thread a square of four pixels in
  * it. The block filters the source down its columns into shared memory, a chunk of columns at a
- * time, and each thread adds up the part of the chunk that its pixels cover. So a source pixel is
- * read about twice, whatever the ratio. The count of instructions bounds the speed. */
+ * time, and each thread adds up the part of the chunk that its pixels cover. So shrinking by any
+ * ratio reads a source pixel about twice. The count of instructions bounds the speed. */
 #include "kernel.cuh"
 #include "resample_math.h"
 

@@ -8,7 +8,8 @@
  * 32 rows by 16 columns at a step. Comparing keys bounds the speed, so only the nearest of each
  * group of four columns competes, and the winner's group is searched again for the runner-up at the
  * end. Without them a thread takes a row, and the 16 population counts for each pair bound the
- * speed. */
+ * speed. From capability 10 on, nvcc emulates the one-bit multiplication, at a cost not measured.
+ */
 #include "kernel.cuh"
 
 #include "search_job.h"

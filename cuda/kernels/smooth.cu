@@ -1,6 +1,7 @@
 /* The tracker's pyramid in one launch. A block makes a tile of 128 by 32 and all that lies above
  * it. A thread smooths two columns of eight rows, both in one word, as they slide through its
- * registers. The wait for the tile's pixels bounds the speed. */
+ * registers. The pixels and the levels made from them lie in shared memory. The wait for the tile's
+ * pixels bounds the speed. */
 #include "kernel.cuh"
 
 #include "track/pyramid.h"

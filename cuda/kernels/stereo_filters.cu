@@ -1,5 +1,7 @@
 /* The light stages around stereo matching. In each, a thread takes a few rows of one column, so
- * that a warp reads and writes along rows. */
+ * that a warp reads and writes along rows. The census, the prefilter and the texture test
+ * share their neighbourhoods through shared memory. Each stage does a few operations for each value
+ * that it moves. */
 #include "kernel.cuh"
 #include "stereo_maps_math.h"
 

@@ -2,7 +2,8 @@
  *
  * Costs and totals are bytes, and are moved in words of four disparities. A warp walks one path,
  * with the disparities spread over its lanes. There are only as many warps as rows or columns, so
- * each loads a batch of pixels ahead to keep the memory busy, which is what bounds the speed. */
+ * each loads a batch of pixels ahead to keep the memory busy, which is what bounds the speed.
+ * A thread then picks the winner of one pixel from its totals. */
 #include "stereo_search.cuh"
 
 constexpr int WORD = 4; /* disparities */

@@ -1,7 +1,10 @@
 /* The steps of math/track/job.h, a launch for each.
  *
- * A warp follows one track, with eight samples of the patch in each lane, and sums across its lanes
- * with one instruction. Sampling bounds that step, and latency the others. */
+ * A warp follows one track, with eight samples of the patch in each lane, and sums across its
+ * lanes: with one instruction from capability 8.0, and by shuffles before. A warp also ranks a
+ * candidate or starts a track, a thread files a hint or publishes a point, and one block chooses.
+ * Results leave through shared memory, in whole words. Sampling bounds the following, and latency
+ * the rest. */
 #include "compact.cuh"
 #include "team.cuh"
 

@@ -44,37 +44,37 @@ LATCH_INLINE uint64_t double_bits(double value) {
 }
 
 /* The next two give what `depth` stores for `value`, in the low bits of their result. */
-LATCH_INLINE uint64_t encode_double(double value, Depth depth) {
+LATCH_INLINE uint64_t encode_double(double value, LatchDepth depth) {
   switch (depth) {
-  case DEPTH_U8:
+  case LATCH_U8:
     return round_double(value, 0, UINT8_MAX);
-  case DEPTH_S8:
+  case LATCH_S8:
     return round_double(value, INT8_MIN, INT8_MAX);
-  case DEPTH_U16:
+  case LATCH_U16:
     return round_double(value, 0, UINT16_MAX);
-  case DEPTH_S16:
+  case LATCH_S16:
     return round_double(value, INT16_MIN, INT16_MAX);
-  case DEPTH_S32:
+  case LATCH_S32:
     return round_double(value, INT32_MIN, INT32_MAX);
-  case DEPTH_F32:
+  case LATCH_F32:
     return single_bits((float)value);
   default:
     return double_bits(value);
   }
 }
 
-/* Not for DEPTH_F64. */
-LATCH_INLINE uint32_t encode_single(float value, Depth depth) {
+/* Not for LATCH_F64. */
+LATCH_INLINE uint32_t encode_single(float value, LatchDepth depth) {
   switch (depth) {
-  case DEPTH_U8:
+  case LATCH_U8:
     return round_single(value, 0, UINT8_MAX);
-  case DEPTH_S8:
+  case LATCH_S8:
     return round_single(value, INT8_MIN, INT8_MAX);
-  case DEPTH_U16:
+  case LATCH_U16:
     return round_single(value, 0, UINT16_MAX);
-  case DEPTH_S16:
+  case LATCH_S16:
     return round_single(value, INT16_MIN, INT16_MAX);
-  case DEPTH_S32:
+  case LATCH_S32:
     return round_double(value, INT32_MIN, INT32_MAX);
   default:
     return single_bits(value);

@@ -1,6 +1,8 @@
 /* The block sizes of the describe job's kernels, which they and their launches share. */
 #pragma once
 
+#include "portable.h"
+
 #include "describe_job.h"
 
 enum {
@@ -9,5 +11,5 @@ enum {
   SCAN_THREADS = 256,
   SELECT_THREADS = RATINGS,
   DESCRIBE_WARPS = 4,
-  DESCRIBE_THREADS = 32 * DESCRIBE_WARPS,
+  DESCRIBE_THREADS = WARP_THREADS * DESCRIBE_WARPS,
 };

@@ -2,22 +2,14 @@
 
 #include "portable.h"
 
-/* The values of LatchDepth, for code that cannot see the public headers. */
-typedef enum {
-  DEPTH_U8,
-  DEPTH_S8,
-  DEPTH_U16,
-  DEPTH_S16,
-  DEPTH_S32,
-  DEPTH_F32,
-  DEPTH_F64,
-} Depth;
+#include <latch/matrix.h>
 
 enum {
   ELEMENTWISE_THREADS = 256,
   CHUNK_BYTES = 16, /* the most that a GPU thread moves at once */
   CHUNKS_PER_LANE = 4,
-  SPAN_BYTES = 32 * CHUNKS_PER_LANE * CHUNK_BYTES, /* the piece of a row that one warp takes */
+  SPAN_BYTES =
+      WARP_THREADS * CHUNKS_PER_LANE * CHUNK_BYTES, /* the piece of a row that one warp takes */
   PATTERN_BYTES = 96, /* a multiple of the size of every kind of pixel */
 };
 
@@ -33,12 +25,12 @@ typedef struct AssignJob {
 /* The planes' widths count values, not pixels. */
 typedef struct RescaleJob {
   Plane source, target;
-  Depth source_depth, target_depth;
+  LatchDepth source_depth, target_depth;
   double scale, offset;
 } RescaleJob;
 
-LATCH_INLINE bool rescales_in_double(Depth source, Depth target) {
-  return source == DEPTH_F64 || target == DEPTH_F64 || (source == DEPTH_S32 && target == DEPTH_S32);
+LATCH_INLINE bool rescales_in_double(LatchDepth source, LatchDepth target) {
+  return source == LATCH_F64 || target == LATCH_F64 || (source == LATCH_S32 && target == LATCH_S32);
 }
 
 /* Safe for any positive width. */

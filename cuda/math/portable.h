@@ -16,6 +16,10 @@
 #define LATCH_UNROLL _Pragma("GCC unroll 32")
 #endif
 
+enum {
+  WARP_THREADS = 32
+};
+
 /* Rows of pixels. Neither `data` nor `pitch` need be aligned to more than one channel's size. */
 typedef struct {
   uint8_t *data;
@@ -33,6 +37,14 @@ LATCH_INLINE int min_int(int a, int b) {
 }
 
 LATCH_INLINE int max_int(int a, int b) {
+  return a > b ? a : b;
+}
+
+LATCH_INLINE uint16_t min_u16(uint16_t a, uint16_t b) {
+  return a < b ? a : b;
+}
+
+LATCH_INLINE uint16_t max_u16(uint16_t a, uint16_t b) {
   return a > b ? a : b;
 }
 

@@ -30,7 +30,7 @@ LATCH_API LatchArrangement *latch_arrangement_default(void);
 LATCH_API LatchStatus latch_arrangement_new(const LatchTriplet *triplets,
                                             LatchArrangement **arrangement);
 
-/* The text format that latch-train writes. */
+/* The text format that latch-train writes. Saving overwrites the file, also if it then fails. */
 LATCH_API LatchStatus latch_arrangement_save(const LatchArrangement *arrangement, const char *path);
 LATCH_API LatchStatus latch_arrangement_load(const char *path, LatchArrangement **arrangement);
 

@@ -53,7 +53,8 @@ LATCH_API LatchStatus latch_describe(LatchStream *stream, LatchDescriber *descri
                                      LatchFeatures **features);
 
 /* As latch_describe(), and gives the windows that the descriptors were made from, to learn from: a
- * grey matrix with a row of LATCH_WINDOW_SIDE squared samples for each keypoint. */
+ * grey matrix with a row of LATCH_WINDOW_SIDE squared samples for each keypoint, and then undefined
+ * rows up to the budget. */
 LATCH_API LatchStatus latch_describe_windows(LatchStream *stream, LatchDescriber *describer,
                                              const LatchMatrix *grey, LatchFeatures **features,
                                              LatchMatrix **windows);

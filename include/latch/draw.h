@@ -26,7 +26,8 @@ typedef struct {
 } LatchStroke;
 
 /* Draws the strokes in order, each over those before. They may run off the image; one with an end
- * that is not finite is left out. The array is free again when the call returns. */
+ * that is not finite is left out. The array is free again when the call returns, which
+ * waits while the stream is three drawings behind. */
 LATCH_API LatchStatus latch_draw_strokes(LatchStream *stream, const LatchImage *image,
                                          const LatchStroke *strokes, int count);
 
@@ -55,7 +56,7 @@ LATCH_API void latch_overlay_reset(LatchOverlay *overlay);
 
 /* Draws the next frame's results, stretched over the image if that has another size. `matches` are
  * those of `features`, and `geometry` was fitted to them; either may be NULL. Blocks until the
- * results are made, but not for the drawing. After a failure the trails start afresh. */
+ * results are made, and as latch_draw_strokes() does. After a failure the trails start afresh. */
 LATCH_API LatchStatus latch_overlay_draw(LatchStream *stream, LatchOverlay *overlay,
                                          const LatchImage *image, LatchFeatures *features,
                                          LatchMatches *matches, const LatchGeometry *geometry);

@@ -53,7 +53,8 @@ typedef struct {
   size_t struct_size;
   /* A keypoint here matches the nearest descriptor there if it passes all of these. A runner-up
    * within a sixth of the nearest's size of it is the same corner at another scale, and counts as
-   * being at a distance of at least 144. */
+   * being at a distance of at least 144. With a search radius, any runner-up counts as at most 144.
+   */
   float ratio;         /* its distance is under this share of the runner-up's; 1 for no test */
   int min_margin;      /* the runner-up is at least this much further; 0 for no test */
   int max_distance;    /* its distance is at most this */
@@ -104,7 +105,8 @@ LATCH_API void latch_matcher_renew_keyframe(LatchMatcher *matcher);
  */
 LATCH_API void latch_matcher_reset(LatchMatcher *matcher);
 
-/* Matches the next frame. */
+/* Matches the next frame. One of another size, device or arrangement ends the history, even if the
+ * call then fails. */
 LATCH_API LatchStatus latch_matcher_push(LatchStream *stream, LatchMatcher *matcher,
                                          LatchFeatures *features, LatchMatches **matches);
 

@@ -59,7 +59,7 @@ LATCH_API LatchStatus latch_matrix_ensure(LatchDevice *device, LatchMemoryKind k
 
 /* A matrix over the caller's memory, with `pitch` bytes from row to row; both must be multiples of
  * the depth's size. The last latch_matrix_unref() blocks until all work on the memory has ended,
- * and then calls `release` (if not NULL) on its own thread. On failure `release` is not called. */
+ * and then calls `release` (if not NULL) before it returns. On failure `release` is not called. */
 LATCH_API LatchStatus latch_matrix_wrap(LatchDevice *device, LatchMemoryKind kind, LatchShape shape,
                                         void *data, size_t pitch, LatchReleaseFunction release,
                                         void *user_data, LatchMatrix **matrix);
@@ -117,12 +117,13 @@ LATCH_API LatchStatus latch_matrix_copy(LatchStream *stream, const LatchMatrix *
 LATCH_API LatchStatus latch_matrix_clone(LatchStream *stream, const LatchMatrix *source,
                                          LatchMemoryKind kind, LatchMatrix **clone);
 
-/* Fills the matrix from host memory, which is free again when the call returns. */
+/* Fills the matrix from host memory, which is free again when the call returns. It blocks until
+ * a mappable matrix is idle; for any other, while the stream is three such uploads behind. */
 LATCH_API LatchStatus latch_matrix_upload(LatchStream *stream, const void *pixels, size_t pitch,
                                           LatchMatrix *target);
 
 /* Copies the matrix to host memory, and blocks until it is there. To go on meanwhile, copy to a
- * pinned matrix and map that later. */
+ * pinned matrix and map that later. `pixels` and `pitch` are multiples of the depth's size. */
 LATCH_API LatchStatus latch_matrix_download(LatchStream *stream, const LatchMatrix *source,
                                             void *pixels, size_t pitch);
 

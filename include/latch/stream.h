@@ -1,8 +1,9 @@
 /* Streams: queues of work that run in order, beside the caller and beside each other.
  *
- * An operation that takes a stream queues its work and returns; it blocks only while the stream is
- * LATCH_STREAM_DEPTH operations behind. Given NULL for the stream, it runs on the device of its
- * matrices or features and returns when it is done.
+ * An operation that takes a stream queues its work and returns; it blocks while the stream is
+ * LATCH_STREAM_DEPTH operations behind, while eight other streams are still reading one of its
+ * inputs, and where its own comment says so. Given NULL for the stream, it runs on the device of
+ * its matrices or features and returns when it is done.
  *
  * The ordering rule: work that reads memory waits for the last write to it, and work that writes
  * waits for every earlier use, on whichever streams those were queued. So results need no

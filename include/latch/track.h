@@ -44,7 +44,9 @@ LATCH_API void latch_tracker_reset(LatchTracker *tracker);
  *
  * In `*tracked`, the features here are the tracked points, those there are the tracked points of
  * the frame before, and a match joins the two places of one track. A point keeps the descriptor and
- * response of the keypoint that it started at, so the distance of such a match is 0. */
+ * response of the keypoint that it started at, so the distance of such a match is 0.
+ *
+ * A failure of the device or of an allocation ends every track. */
 LATCH_API LatchStatus latch_tracker_push(LatchStream *stream, LatchTracker *tracker,
                                          const LatchMatrix *grey, LatchMatches *matches,
                                          LatchMatches **tracked);

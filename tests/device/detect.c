@@ -10,11 +10,18 @@ static LatchDescriberSettings with_budget(int max_keypoints) {
   return settings;
 }
 
+static void use_vectors(bool allowed) {
+  LatchDeviceInfo info = LATCH_DEVICE_INFO_INIT;
+  setenv("LATCH_CPU_VECTORS", allowed ? "1" : "0", 1);
+  CHECK_OK(latch_device_query(LATCH_DEVICE_CPU, 0, &info));
+  CHECK(allowed || strcmp(info.name, "CPU") == 0);
+}
+
 static Described describe_on_both(const LatchDescriberSettings *settings, Grey grey) {
   Described described = describe_grey(test_stream(), settings, grey);
-  setenv("LATCH_CPU_VECTORS", "0", 1);
+  use_vectors(false);
   Described scalar = describe_grey(cpu_stream(), settings, grey);
-  unsetenv("LATCH_CPU_VECTORS");
+  use_vectors(true);
   check_same_features(described, scalar);
   return described;
 }
@@ -229,6 +236,7 @@ TEST(a_describer_knows_when_it_hides_everything) {
   settings.region.x = 100;
   CHECK_OK(latch_describer_new(&settings, &describer));
   CHECK(latch_describer_hides_all(describer, 100, 100));
+  CHECK(latch_describer_hides_all(describer, 108, 100)); /* too near the edge for a corner */
   CHECK(!latch_describer_hides_all(describer, 200, 100));
   latch_describer_unref(describer);
 

@@ -83,6 +83,32 @@ static double bytes_to_track(int width, int height, int budget) {
   return bytes;
 }
 
+static double bytes_for_streams(int count) {
+  latch_device_trim(test_device());
+  double before = bytes_held();
+  Film film = film_new(72, 64);
+  film_shoot(film, (View){0});
+  Chain *chains = check_allocate(count * sizeof *chains);
+  for (int i = 0; i < count; i++) {
+    LatchStream *stream;
+    CHECK_OK(latch_stream_new(test_device(), &stream));
+    chains[i] = chain_new(stream, 12);
+    for (int frame = 0; frame < 2; frame++)
+      CHECK(chain_push(&chains[i], film).count > 0);
+  }
+  double bytes = bytes_held() - before;
+  for (int i = 0; i < count; i++) {
+    chain_free(&chains[i]);
+    latch_stream_free(chains[i].stream);
+  }
+  return bytes;
+}
+
+TEST(ten_times_the_streams_take_at_most_ten_times_the_memory) {
+  double usual = bytes_for_streams(1), tenfold = bytes_for_streams(10);
+  CHECK_THAT(tenfold > usual && tenfold <= 10 * usual, "%g and %g bytes", usual, tenfold);
+}
+
 TEST(ten_times_the_pixels_and_keypoints_take_at_most_ten_times_the_memory) {
   const double rounding = 1.125; /* of a block's size, at worst */
   double usual = bytes_to_track(128, 96, 12), tenfold = bytes_to_track(384, 320, 120);

@@ -115,9 +115,11 @@ TEST(ptx_runs) {
 }
 
 TEST(source_may_have_a_byte_order_mark_and_includes) {
-  char saved[sizeof source + 100];
+  char saved[sizeof source + 300];
   snprintf(saved, sizeof saved,
-           "\xef\xbb\xbf#include <stdint.h>\r\n#include <latch/kernel.h>\r\n%s", source);
+           "\xef\xbb\xbf#include <cstdint>\r\n#include <math.h>\r\n#include <latch/kernel.h>\r\n"
+           "static_assert(uintptr_t(std::uint8_t(UINT8_MAX)) > M_PI, \"\");\r\n%s",
+           source);
   check_counts_and_free(kernel_new("count_up", saved, strlen(saved)));
 }
 

@@ -111,6 +111,19 @@ TEST(memory_bridges_gaps_of_its_length_and_no_longer) {
   }
 }
 
+TEST(frames_without_keypoints_do_not_empty_the_memory) {
+  LatchMatchSettings settings = LATCH_MATCH_SETTINGS_INIT;
+  settings.memory = 4;
+  LatchMatcher *matcher = matcher_with(settings);
+  FeatureSet scene = random_feature_set(COUNT);
+  Outcome first = push(matcher, scene, 0);
+  for (int frame = 1; frame <= 3; frame++)
+    push(matcher, random_feature_set(0), frame);
+  Outcome after = push(matcher, scene, 4);
+  check_continued(&after, &first, 0, COUNT, 4);
+  latch_matcher_free(matcher);
+}
+
 TEST(a_reset_or_another_size_forgets_but_reuses_no_id) {
   LatchMatcher *matcher = matcher_with((LatchMatchSettings)LATCH_MATCH_SETTINGS_INIT);
   FeatureSet scene = random_feature_set(COUNT);

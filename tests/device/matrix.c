@@ -256,6 +256,27 @@ TEST(a_refused_transfer_changes_nothing) {
     latch_matrix_unref(others[i]);
 }
 
+TEST(huge_blocks_that_take_turns_are_reused_and_ever_new_ones_are_not_hoarded) {
+  const int side = 16384;
+  LatchMatrix *matrix;
+  latch_device_trim(test_device());
+  LatchDeviceUsage before = usage();
+  for (int turn = 0; turn < 4; turn++) {
+    LatchShape shape = grey_shape(side + 128 * (1 + turn % 2), side);
+    CHECK_OK(latch_matrix_new(test_device(), LATCH_MEMORY_DEVICE, shape, &matrix));
+    latch_matrix_unref(matrix);
+  }
+  CHECK_EQUAL(usage().allocations - before.allocations, 2);
+  latch_device_trim(test_device());
+  for (int mebibytes = 16; mebibytes < 40; mebibytes++) {
+    LatchShape shape = grey_shape(side, 64 * mebibytes);
+    CHECK_OK(latch_matrix_new(test_device(), LATCH_MEMORY_DEVICE, shape, &matrix));
+    latch_matrix_unref(matrix);
+  }
+  CHECK(usage().device_bytes - before.device_bytes <= (256 + 5 * 40) << 20);
+  latch_device_trim(test_device());
+}
+
 TEST(frames_of_one_size_allocate_nothing_and_trimming_frees_the_cache) {
   enum {
     WARM_UP = 10

@@ -4,6 +4,8 @@
 #include "common/scenarios.h"
 #include "devices.h"
 
+#include <latch/elementwise.h>
+
 #include <stdio.h>
 
 typedef struct {
@@ -74,6 +76,23 @@ TEST(a_fault_is_reported_to_every_user_of_its_gpu_and_to_no_other) {
               LATCH_ERROR_DEVICE_LOST, "CUDA_ERROR_ILLEGAL_ADDRESS");
   CHECK_OK(scenario_run(with_kernels, LATCH_DEVICE_CUDA, 1, &digest));
   latch_stream_free(bystander);
+  check_driver_is_left_clean("after the fault");
+}
+
+TEST(a_fault_first_seen_while_releasing_keeps_its_own_cause) {
+  LatchStream *stream = open_stream(0);
+  LatchDevice *device = latch_stream_device(stream);
+  LatchMatrix *owner, *wrapped, *more;
+  CHECK_OK(latch_matrix_new(device, LATCH_MEMORY_DEVICE, grey_shape(64, 1), &owner));
+  CHECK_OK(latch_matrix_wrap(device, LATCH_MEMORY_DEVICE, grey_shape(64, 1),
+                             latch_matrix_data(owner), 64, NULL, NULL, &wrapped));
+  CHECK(latch_matrix_new(device, LATCH_MEMORY_DEVICE, grey_shape(-1, 1), &more) != LATCH_OK);
+  driver_set(STANDIN_FAULT_KERNEL, 1);
+  CHECK_OK(latch_matrix_fill(stream, (double[]){1}, NULL, wrapped));
+  latch_matrix_unref(wrapped);
+  CHECK_FAILS(latch_stream_finish(stream), LATCH_ERROR_DEVICE_LOST, "CUDA_ERROR_ILLEGAL_ADDRESS");
+  latch_matrix_unref(owner);
+  latch_stream_free(stream);
   check_driver_is_left_clean("after the fault");
 }
 

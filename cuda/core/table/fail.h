@@ -34,3 +34,6 @@ __attribute__((format(printf, 5, 6))) void latch_error_record(LatchStatus status
 /* Clean-up after a failure may fail too. Between these two calls the first report is kept. */
 void latch_error_hold(void);
 void latch_error_resume(void);
+
+/* The message of this thread's last LATCH_ERROR_DEVICE_LOST, even if the report was held back. */
+const char *latch_error_last_loss(void);

@@ -170,10 +170,10 @@ LATCH_INLINE int hint_cells_before(int width, int height, int grid) {
 enum {
   SMOOTH_THREADS = 256,
   TRACK_THREADS = 128,
-  TRACK_TEAMS = TRACK_THREADS / 32,
+  TRACK_TEAMS = TRACK_THREADS / WARP_THREADS,
   CHOOSE_THREADS = 1024,
   RANK_THREADS = 512,
-  RANK_TEAMS = RANK_THREADS / 32,
+  RANK_TEAMS = RANK_THREADS / WARP_THREADS,
 };
 
 LATCH_INLINE int track_hint_count(const TrackJob *job) {
