@@ -1,8 +1,20 @@
 /* Nothing grows with restarts, and a failing driver leaves nothing behind. */
 #include "holdings.h"
 
+#include <malloc.h>
+
 #define MATCH "latchupload ! latchdescribe max-keypoints=12 levels=1 ! cudamatch"
 #define TRACK MATCH " ! latchtrack"
+
+enum {
+  HEAP_SLACK = 32 << 10 /* for the freed blocks that each thread keeps at hand */
+};
+
+static gssize allocated_bytes(void) {
+  latch_device_trim(test_device());
+  struct mallinfo2 heap = mallinfo2();
+  return (gssize)(heap.uordblks + heap.hblkhd);
+}
 
 /* Plays to the end and stops. Gives NULL after an error, or else the last line up to its track ids,
  * which are new each time. */
@@ -32,16 +44,22 @@ TEST(restarts_leave_memory_threads_and_descriptors_flat) {
   g_autoptr(Run) run = run_new(launch_line(TRACK));
   int cycles = standin_find() ? 20 : 500;
   g_autoptr(GstHarness) neighbour = harness_new("latchdescribe levels=1", grey_caps(72, 64));
-  g_autoptr(GstLatchResults) before = harness_results(neighbour, scene_frame(2, 0, 0, 72, 64));
+  g_autoptr(GstBuffer) frame = scene_frame(2, 0, 0, 72, 64);
+  g_autoptr(GstLatchResults) before = harness_results(neighbour, gst_buffer_ref(frame));
   g_autoptr(GBytes) first = cycle(run);
   gsize size = 0;
   CHECK(first && gst_latch_results_get_descriptors(before, &size)); /* they stay, on the host too */
   Holdings start = holdings();
+  gssize heap = 0;
   for (int i = 0; i < cycles; i++) {
+    if (i == cycles / 2)
+      heap = allocated_bytes();
     check_cycle(run, first);
-    g_autoptr(GstLatchResults) now = harness_results(neighbour, scene_frame(2, 0, 0, 72, 64));
+    g_autoptr(GstLatchResults) now = harness_results(neighbour, gst_buffer_ref(frame));
     CHECK(same_features(now, before));
   }
+  gssize growth = allocated_bytes() - heap;
+  CHECK_THAT(growth < HEAP_SLACK, "the heap grew by %zd bytes", growth);
   check_no_growth(start);
 }
 

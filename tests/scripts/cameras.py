@@ -4,6 +4,7 @@
 import itertools
 import json
 import signal
+import socket
 import statistics
 import threading
 from collections import defaultdict, namedtuple
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import gi
-from installation import BUILD, PATIENCE, run_cases, without_decoders_of
+from installation import BUILD, PATIENCE, output_of, run_cases, without_decoders_of
 from tap import Skip
 
 gi.require_version("Gst", "1.0")
@@ -107,11 +108,12 @@ class Application:
     def tell(self, *commands):
         print(*commands, sep="\n", file=self.process.stdin, flush=True)
 
-    def holdings(self):
-        """Resident KiB, threads and open files."""
+    def holdings(self, gauge):
+        """Allocated KiB, threads and open files."""
         folder = Path(f"/proc/{self.process.pid}")
-        resident = int((folder / "status").read_text().split("VmRSS:")[1].split()[0])
-        return resident, len(list(folder.glob("task/*"))), len(list(folder.glob("fd/*")))
+        gauge.send(b"?")
+        heap = int(gauge.recv(100)) >> 10
+        return heap, len(list(folder.glob("task/*"))), len(list(folder.glob("fd/*")))
 
 
 @contextmanager
@@ -141,12 +143,18 @@ def one_of_four_drops_out_a_hundred_times(installed):
     steady = {name: Camera() for name in "abc"}
     flaky = Camera(rate=60)
     arguments = [f"{name}={camera.uri}" for name, camera in steady.items()]
-    # With an arena for each thread, malloc's own holdings swing by megabytes.
-    with playing(installed, *arguments, f"flaky={flaky.uri}", MALLOC_ARENA_MAX="1") as application:
+    library, address = installed.folder / "gauge.so", str(installed.folder / "gauge")
+    output_of("cc", "-shared", "-fPIC", Path(__file__).with_name("heap_gauge.c"), "-o", library)
+    gauged = {"LD_PRELOAD": str(library), "HEAP_GAUGE": address, "G_SLICE": "always-malloc"}
+    with (
+        socket.create_server(address, family=socket.AF_UNIX) as server,
+        playing(installed, *arguments, f"flaky={flaky.uri}", **gauged) as application,
+        server.accept()[0] as gauge,
+    ):
         holdings = []
         for size, following in itertools.islice(itertools.cycle((SIZES, SIZES[::-1])), OUTAGES):
             application.wait_for_size("flaky", size)
-            holdings.append(application.holdings())
+            holdings.append(application.holdings(gauge))
             flaky.mount(following)
             flaky.hang_up()
         for name in steady:
@@ -157,11 +165,11 @@ def one_of_four_drops_out_a_hundred_times(installed):
 
     quarter = OUTAGES // 4
     early, late = (
-        [min(column) for column in zip(*part, strict=True)]
+        [statistics.median_low(column) for column in zip(*part, strict=True)]
         for part in (holdings[quarter : 2 * quarter], holdings[-quarter:])
     )
-    print(f"# resident KiB, threads and files: {early} early, {late} late")
-    assert all(a - b <= slack for a, b, slack in zip(late, early, (1024, 2, 2), strict=True))
+    print(f"# allocated KiB, threads and files: {early} early, {late} late")
+    assert all(a - b <= slack for a, b, slack in zip(late, early, (512, 2, 2), strict=True))
 
 
 def cameras_come_and_go_while_one_plays(installed):
