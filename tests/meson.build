@@ -26,8 +26,7 @@ endif
 
 test_environments = {
   'cpu': common_environment + {'LATCH_DEVICE': 'cpu'},
-  'lazy': common_environment + {'LATCH_DEVICE': 'cpu', 'LATCH_LAZY_STREAMS': '1',
-    'LATCH_CPU_VECTORS': '0'},
+  'lazy': common_environment + {'LATCH_DEVICE': 'cpu', 'LATCH_LAZY_STREAMS': '1'},
   'gpu': common_environment + {'LATCH_DEVICE': 'cuda'},
 }
 if have_cuda

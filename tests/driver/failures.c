@@ -12,6 +12,38 @@ typedef struct {
   int made, reported;
 } Failures;
 
+static struct {
+  const Scenario *scenario;
+  StandinSetting countdown;
+  long n, unspent;
+} trial;
+
+static void arm(void) {
+  driver_set(trial.countdown, trial.n);
+}
+
+static void disarm(void) {
+  trial.unspent = standin_find()->get(trial.countdown);
+  driver_set(trial.countdown, 0);
+}
+
+static LatchStatus run_armed(LatchStream *first, LatchStream *second, uint64_t *digest) {
+  arm();
+  LatchStatus status = trial.scenario->run(first, second, digest);
+  disarm();
+  return status;
+}
+
+/* All scenarios open and close the same device and streams, so that may fail in the first alone. */
+static LatchStatus run_trial(uint64_t *digest) {
+  if (trial.scenario != &scenarios[0])
+    return scenario_run(&(Scenario){.run = run_armed}, LATCH_DEVICE_CUDA, 0, digest);
+  arm();
+  LatchStatus status = scenario_run(trial.scenario, LATCH_DEVICE_CUDA, 0, digest);
+  disarm();
+  return status;
+}
+
 /* Runs the scenario with a failure at the Nth chance, for every N. Each run must end in `expected`
  * or give the CPU's result. */
 static Failures fail_each_in_turn(const Scenario *scenario, StandinSetting countdown,
@@ -23,10 +55,9 @@ static Failures fail_each_in_turn(const Scenario *scenario, StandinSetting count
   for (long n = 1, unspent = 0; unspent == 0; n++) {
     char when[64];
     snprintf(when, sizeof when, "%s, failure %ld", scenario->name, n);
-    driver_set(countdown, n);
-    LatchStatus status = scenario_run(scenario, LATCH_DEVICE_CUDA, 0, &digest);
-    unspent = standin_find()->get(countdown);
-    driver_set(countdown, 0);
+    trial = (__typeof__(trial)){scenario, countdown, n};
+    LatchStatus status = run_trial(&digest);
+    unspent = trial.unspent;
     failures.made += unspent == 0;
 
     if (status == LATCH_OK) {

@@ -21,7 +21,8 @@ static GstLatchResults *describe_scene(int scene, int width, int height) {
 }
 
 TEST(a_frame_with_tied_scores_always_gives_the_same_keypoints) {
-  int repeats = on_standin() ? 6 : 1000;
+  /* Lazy streams run in a fixed order, so repeating would show nothing there. */
+  int repeats = on_standin() || g_getenv("LATCH_LAZY_STREAMS") ? 6 : 1000;
   guint8 *dots = check_allocate((gsize)160 * 120);
   for (int i = 0; i < 160 * 120; i++)
     dots[i] = i % 160 % 9 < 3 && i / 160 % 9 < 3 ? 220 : 30;

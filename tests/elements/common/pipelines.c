@@ -9,6 +9,9 @@
 
 #define ARRIVALS "arrivals"
 
+/* At any sink. A pipeline that is only slow does not hang. */
+static _Atomic long frames_arrived;
+
 /* GLib drops its first table of quarks by design, and GStreamer the cached record of a plugin that
  * is loaded from another file. They have no symbols to suppress those by, so nothing that they
  * allocate while they start counts as a leak. */
@@ -96,6 +99,7 @@ static Arrival *record(GstPad *pad, GstBuffer *buffer) {
 /* A pipeline that has had an error posts no EOS message, so each sink reports its own end. */
 static GstPadProbeReturn watch_sink(GstPad *pad, GstPadProbeInfo *info, gpointer arrivals) {
   GstElement *sink = GST_PAD_PARENT(pad);
+  frames_arrived += (info->type & GST_PAD_PROBE_TYPE_BUFFER) != 0;
   if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
     g_ptr_array_add(arrivals, record(pad, info->data));
   else if (GST_EVENT_TYPE(info->data) == GST_EVENT_EOS)
@@ -164,11 +168,13 @@ void run_finish(Run *run) {
   int running = failed_to_start ? 0 : count_sinks(run);
   for (;;) {
     GstClockTime patience = run->errors->len ? HANG / 6 : HANG;
+    long arrived = frames_arrived;
     g_autoptr(GstMessage) message =
         gst_bus_timed_pop(GST_ELEMENT_BUS(run->pipeline), running > 0 ? patience : 0);
-    if (!message)
+    if (message)
+      running -= note_message(run, message);
+    else if (running <= 0 || run->errors->len || frames_arrived == arrived)
       break;
-    running -= note_message(run, message);
   }
   CHECK_THAT(running <= 0, "the pipeline hangs after %s",
              run->errors->len ? (char *)run->errors->pdata[0] : "no error");
