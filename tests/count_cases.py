@@ -22,8 +22,17 @@ def count_program(record: dict[str, str]) -> Counter[str]:
     return cases
 
 
+def print_failures(record: dict[str, str]) -> None:
+    """Meson does not show the line before a failed case, which says what went wrong."""
+    for failure in re.findall(r"^(?:#.*\n)?not ok\b.*", record.get("stdout", ""), re.MULTILINE):
+        print(f"{record['name']}:\n{failure}")
+
+
 def main() -> int:
-    records = map(json.loads, Path(sys.argv[1]).read_text(encoding="utf-8").splitlines())
+    lines = Path(sys.argv[1]).read_text(encoding="utf-8").splitlines()
+    records = [json.loads(line) for line in lines]
+    for record in records:
+        print_failures(record)
     cases = sum(map(count_program, records), Counter[str]())
     print(f"{cases['passed']} passed, {cases['failed']} failed, {cases['skipped']} skipped")
     return 1 if cases["failed"] else 0

@@ -7,7 +7,8 @@
 #define TRACK MATCH " ! latchtrack"
 
 enum {
-  HEAP_SLACK = 32 << 10 /* for the freed blocks that each thread keeps at hand */
+  PERIODS = 5,
+  HEAP_SLACK = 12 << 10, /* for the freed blocks that each thread keeps at hand */
 };
 
 static gssize allocated_bytes(void) {
@@ -50,16 +51,19 @@ TEST(restarts_leave_memory_threads_and_descriptors_flat) {
   gsize size = 0;
   CHECK(first && gst_latch_results_get_descriptors(before, &size)); /* they stay, on the host too */
   Holdings start = holdings();
-  gssize heap = 0;
-  for (int i = 0; i < cycles; i++) {
-    if (i == cycles / 2)
-      heap = allocated_bytes();
-    check_cycle(run, first);
-    g_autoptr(GstLatchResults) now = harness_results(neighbour, gst_buffer_ref(frame));
-    CHECK(same_features(now, before));
+  /* A leak shows in every period, and a new thread in GLib's pool in one. */
+  gssize least_growth = G_MAXSSIZE;
+  for (int period = 0; period < PERIODS; period++) {
+    gssize heap = allocated_bytes();
+    for (int i = 0; i < cycles / PERIODS; i++) {
+      check_cycle(run, first);
+      g_autoptr(GstLatchResults) now = harness_results(neighbour, gst_buffer_ref(frame));
+      CHECK(same_features(now, before));
+    }
+    gssize growth = allocated_bytes() - heap;
+    least_growth = MIN(least_growth, growth);
   }
-  gssize growth = allocated_bytes() - heap;
-  CHECK_THAT(growth < HEAP_SLACK, "the heap grew by %zd bytes", growth);
+  CHECK_THAT(least_growth < HEAP_SLACK, "the heap grows by %zd bytes a period", least_growth);
   check_no_growth(start);
 }
 
