@@ -1,6 +1,5 @@
 /* Strokes become marks, which go to the device in batches of one size so that memory is reused. */
 #include "draw_job.h"
-
 #include "image_private.h"
 
 #include <latch/draw.h>

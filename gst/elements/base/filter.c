@@ -104,7 +104,6 @@ static void gst_latch_filter_class_init(GstLatchFilterClass *klass) {
   base_class->fixate_caps = fixate_caps;
   base_class->set_caps = set_caps;
   base_class->propose_allocation = propose_allocation;
-
   base_class->stop = stop;
   GST_LATCH_TRANSFORM_CLASS(klass)->process = process;
 }
