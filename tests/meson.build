@@ -67,12 +67,27 @@ foreach suite : ['accuracy', 'geometry']
 endforeach
 
 if have_cuda
+  # Programs that mean nothing on the CPU.
+  foreach source : run_command(list_files, 'cuda/*.c', check: true).stdout().split()
+    program = executable('cuda-' + fs.stem(source), source,
+      dependencies: [support_dep, cuda_headers_dep, cc.find_library('dl')])
+    test(program.name(), program, depends: standin_library,
+      suite: 'standin', env: test_environments['standin'], kwargs: tap)
+    test(program.name(), gpu_gate, args: program,
+      suite: 'gpu', env: test_environments['gpu'], kwargs: tap)
+  endforeach
+
   scenarios = static_library('scenarios', 'driver/common/scenarios.c', dependencies: support_dep)
   on_standin = {'include_directories': standin_include, 'link_with': [scenarios, standin_library],
     'dependencies': [support_dep, cuda_headers_dep, cc.find_library('dl')]}
   wrapped = 'malloc calloc aligned_alloc strdup realloc free pthread_create dlopen'.split()
   driver_programs = [executable('driver-shortages', 'driver/host/shortages.c', link_whole: layers,
     link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped), kwargs: on_standin)]
+  has_nvtx = cc.has_header('nvtx3/nvToolsExt.h', dependencies: cuda_headers_dep)
+  foreach name : ['turns'] + (has_nvtx ? ['ranges'] : [])
+    driver_programs += executable('driver-' + name, 'driver/host' / name + '.c', link_whole: layers,
+      kwargs: on_standin)
+  endforeach
   foreach source : run_command(list_files, 'driver/*.c', check: true).stdout().split()
     driver_programs += executable('driver-' + fs.stem(source), source, kwargs: on_standin)
   endforeach

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fail.h"
+#include "turns.h"
 
 #include <cuda.h>
 
@@ -66,3 +67,8 @@ LatchStatus latch_driver_check(CUresult result, const char *call, const char *fi
 /* Makes a driver call, and evaluates to its LatchStatus. */
 #define LATCH_CU(name, ...) \
   latch_driver_check(latch_driver.name(__VA_ARGS__), #name, __FILE__, __func__, __LINE__)
+
+/* The same for a call that creates or destroys something, to which other threads give way. */
+#define LATCH_CU_AHEAD(name, ...)                                                                 \
+  latch_driver_check((latch_turn_begin(), latch_turn_end(latch_driver.name(__VA_ARGS__))), #name, \
+                     __FILE__, __func__, __LINE__)

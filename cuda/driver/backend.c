@@ -36,6 +36,7 @@ static LatchStatus query(int index, LatchDeviceInfo *info) {
 }
 
 LatchStatus latch_context_push(LatchContext *context) {
+  latch_turn_give_way();
   return LATCH_CU(cuCtxPushCurrent, context->handle);
 }
 
@@ -110,9 +111,9 @@ static void *native_context(LatchContext *context) {
 static LatchStatus allocate(LatchContext *context, LatchMemoryKind kind, size_t size, void **data) {
   /* Mapped, since kernels write small results straight to the host. */
   LatchStatus status = kind == LATCH_MEMORY_PINNED
-                           ? LATCH_CU(cuMemHostAlloc, data, size,
-                                      CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)
-                           : LATCH_CU(cuMemAlloc, (CUdeviceptr *)data, size);
+                           ? LATCH_CU_AHEAD(cuMemHostAlloc, data, size,
+                                            CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)
+                           : LATCH_CU_AHEAD(cuMemAlloc, (CUdeviceptr *)data, size);
   if (status != LATCH_ERROR_MEMORY)
     return status;
   return LATCH_FAIL(status, "cuda:%d has no %s memory left for %zu more bytes: %s",
@@ -123,9 +124,9 @@ static LatchStatus allocate(LatchContext *context, LatchMemoryKind kind, size_t 
 static void release(LatchContext *context, LatchMemoryKind kind, void *data) {
   bool is_pushed = latch_context_push(context) == LATCH_OK;
   if (kind == LATCH_MEMORY_PINNED)
-    LATCH_CU(cuMemFreeHost, data);
+    LATCH_CU_AHEAD(cuMemFreeHost, data);
   else
-    LATCH_CU(cuMemFree, (CUdeviceptr)data);
+    LATCH_CU_AHEAD(cuMemFree, (CUdeviceptr)data);
   if (is_pushed)
     latch_context_pop(context);
 }

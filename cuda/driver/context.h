@@ -34,8 +34,9 @@ struct LatchQueue {
   LatchContext *context;
   CUstream stream;
   CUevent marks[LATCH_STREAM_DEPTH];
-  CUevent junction; /* with native streams */
-  _Atomic double last_signal, signal_interval;
+  CUevent junction;               /* with native streams */
+  double last_signal, last_pause; /* when the latest mark came, and the latest after a pause */
+  atomic_bool is_busy;
 };
 
 LatchStatus latch_context_push(LatchContext *context);

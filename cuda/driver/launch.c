@@ -24,10 +24,10 @@ static LatchStatus load(LatchContext *context, const LatchBuiltin *builtin) {
       kernel.module = context->kernels[i].module;
   kernel.owns_module = !kernel.module;
   if (kernel.owns_module)
-    LATCH_TRY(LATCH_CU(cuModuleLoadData, &kernel.module, builtin->fatbin));
+    LATCH_TRY(LATCH_CU_AHEAD(cuModuleLoadData, &kernel.module, builtin->fatbin));
 
   LatchStatus status =
-      LATCH_CU(cuModuleGetFunction, &kernel.function, kernel.module, builtin->name);
+      LATCH_CU_AHEAD(cuModuleGetFunction, &kernel.function, kernel.module, builtin->name);
   if (status == LATCH_OK) {
     context->kernels[count] = kernel;
     context->kernel_count = count + 1;
@@ -44,8 +44,8 @@ static LatchStatus prepare(LatchContext *context, const LatchBuiltin *builtin,
     LATCH_TRY(load(context, builtin));
   LatchLoadedKernel *kernel = find(context, builtin);
   if (shared_bytes > kernel->shared_allowed) {
-    LATCH_TRY(LATCH_CU(cuFuncSetAttribute, kernel->function,
-                       CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared_bytes));
+    LATCH_TRY(LATCH_CU_AHEAD(cuFuncSetAttribute, kernel->function,
+                             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared_bytes));
     kernel->shared_allowed = shared_bytes;
   }
   return LATCH_OK;
@@ -87,5 +87,5 @@ LatchStatus latch_kernels_check(LatchContext *context) {
 void latch_kernels_unload(LatchContext *context) {
   for (int i = 0; i < context->kernel_count; i++)
     if (context->kernels[i].owns_module)
-      LATCH_CU(cuModuleUnload, context->kernels[i].module);
+      LATCH_CU_AHEAD(cuModuleUnload, context->kernels[i].module);
 }

@@ -92,8 +92,8 @@ static LatchStatus load_code(const LatchContext *context, const LatchKernelSetti
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, (void *)sizeof log};
   CUmodule handle = NULL;
-  LatchStatus status = LATCH_CU(cuModuleLoadDataEx, &handle, settings->code,
-                                LATCH_COUNT_OF(options), options, values);
+  LatchStatus status = LATCH_CU_AHEAD(cuModuleLoadDataEx, &handle, settings->code,
+                                      LATCH_COUNT_OF(options), options, values);
   if (status != LATCH_OK)
     return LATCH_FAIL(status == LATCH_ERROR_DRIVER ? LATCH_ERROR_FILE : status,
                       "%s does not load on the %s (sm_%d): %s%s%s", settings->origin,
@@ -124,7 +124,7 @@ static size_t count_argument_bytes(CUfunction function) {
 
 static void unload(LatchModule *module) {
   if (module->handle)
-    LATCH_CU(cuModuleUnload, module->handle);
+    LATCH_CU_AHEAD(cuModuleUnload, module->handle);
   latch_compilation_release(module->compilation);
   pthread_mutex_destroy(&module->lock);
   free(module);
@@ -164,8 +164,8 @@ static LatchStatus allow_shared_memory(LatchModule *module, unsigned bytes) {
   LatchStatus status = LATCH_OK;
   pthread_mutex_lock(&module->lock);
   if (bytes > module->shared_allowed) {
-    status = LATCH_CU(cuFuncSetAttribute, module->function,
-                      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)bytes);
+    status = LATCH_CU_AHEAD(cuFuncSetAttribute, module->function,
+                            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)bytes);
     if (status == LATCH_OK)
       module->shared_allowed = bytes;
   }

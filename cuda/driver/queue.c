@@ -8,14 +8,18 @@
 #include <stdlib.h>
 
 /* An event that can wake a sleeping thread costs the GPU microseconds whether or not one sleeps, so
- * waits poll instead, with naps in between. A stream whose operations have lately come at
- * under the busy interval, on average, first spins for a while. All in seconds. */
-static const double busy_interval = 2e-3, longest_spin = 300e-6;
+ * waits poll instead, with naps in between. They first spin for a while if the stream is busy: it
+ * has worked for as long as a pause without making one, as no camera's does. All in seconds. */
+static const double pause_length = 2e-3, longest_spin = 300e-6;
 static const double shortest_nap = 20e-6, longest_nap = 1e-3;
-static const double longest_counted_interval = 16e-3; /* so that the average soon forgets a pause */
+static const double nap_share = 0.125; /* of the wait so far */
 
-/* The newest interval's share in the average, and a nap's length as a share of the wait so far. */
-static const double newest_share = 0.25, nap_share = 0.125;
+/* Each poll takes a lock in the driver, so many threads spinning would slow those that queue
+ * work. With that many, the GPU has enough queued to cover a nap. */
+enum {
+  MOST_SPINNERS = 3
+};
+static atomic_int spinners;
 
 static CUevent event_at(const LatchQueue *queue, LatchMark mark) {
   return queue->marks[mark % LATCH_STREAM_DEPTH];
@@ -30,10 +34,10 @@ const LatchDeviceInfo *latch_cuda_info(const LatchQueue *queue) {
 }
 
 static LatchStatus create_parts(LatchQueue *queue) {
-  LATCH_TRY(LATCH_CU(cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING));
+  LATCH_TRY(LATCH_CU_AHEAD(cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING));
   for (int i = 0; i < LATCH_STREAM_DEPTH; i++)
-    LATCH_TRY(LATCH_CU(cuEventCreate, &queue->marks[i], CU_EVENT_DISABLE_TIMING));
-  return LATCH_CU(cuEventCreate, &queue->junction, CU_EVENT_DISABLE_TIMING);
+    LATCH_TRY(LATCH_CU_AHEAD(cuEventCreate, &queue->marks[i], CU_EVENT_DISABLE_TIMING));
+  return LATCH_CU_AHEAD(cuEventCreate, &queue->junction, CU_EVENT_DISABLE_TIMING);
 }
 
 /* The core frees a queue that is only partly made. */
@@ -47,14 +51,14 @@ LatchStatus latch_cuda_queue_new(LatchContext *context, LatchQueue **queue) {
 
 static void destroy_event(CUevent event) {
   if (event)
-    LATCH_CU(cuEventDestroy, event);
+    LATCH_CU_AHEAD(cuEventDestroy, event);
 }
 
 void latch_cuda_queue_free(LatchQueue *queue) {
   bool is_pushed = latch_context_push(queue->context) == LATCH_OK;
   if (queue->stream) {
     LATCH_CU(cuStreamSynchronize, queue->stream);
-    LATCH_CU(cuStreamDestroy, queue->stream);
+    LATCH_CU_AHEAD(cuStreamDestroy, queue->stream);
   }
   for (int i = 0; i < LATCH_STREAM_DEPTH; i++)
     destroy_event(queue->marks[i]);
@@ -65,9 +69,10 @@ void latch_cuda_queue_free(LatchQueue *queue) {
 }
 
 LatchStatus latch_cuda_signal(LatchQueue *queue, LatchMark mark) {
-  double now = latch_seconds(), interval = now - queue->last_signal;
-  interval = interval < longest_counted_interval ? interval : longest_counted_interval;
-  queue->signal_interval = (1 - newest_share) * queue->signal_interval + newest_share * interval;
+  double now = latch_seconds();
+  if (now - queue->last_signal >= pause_length)
+    queue->last_pause = now;
+  queue->is_busy = now - queue->last_pause >= pause_length;
   queue->last_signal = now;
 
   LatchStatus status = LATCH_CU(cuEventRecord, event_at(queue, mark), queue->stream);
@@ -93,8 +98,8 @@ LatchStatus latch_cuda_poll(LatchQueue *queue, LatchMark mark, bool *done) {
   return latch_driver_check(result, "cuEventQuery", __FILE__, __func__, __LINE__);
 }
 
-LatchStatus latch_cuda_wait(LatchQueue *queue, LatchMark mark) {
-  double start = latch_seconds(), spin = queue->signal_interval < busy_interval ? longest_spin : 0;
+static LatchStatus poll_until_done(LatchQueue *queue, LatchMark mark, double spin) {
+  double start = latch_seconds();
   for (;;) {
     bool done;
     LATCH_TRY(latch_cuda_poll(queue, mark, &done));
@@ -102,13 +107,22 @@ LatchStatus latch_cuda_wait(LatchQueue *queue, LatchMark mark) {
       return LATCH_OK;
     double waited = latch_seconds() - start, nap = shortest_nap + nap_share * waited;
     if (waited >= spin)
-      nanosleep(&(struct timespec){0, (long)(1e9 * (nap < longest_nap ? nap : longest_nap))}, NULL);
+      latch_sleep(nap < longest_nap ? nap : longest_nap);
+    latch_turn_give_way();
   }
+}
+
+LatchStatus latch_cuda_wait(LatchQueue *queue, LatchMark mark) {
+  if (!queue->is_busy)
+    return poll_until_done(queue, mark, 0);
+  LatchStatus status = poll_until_done(queue, mark, ++spinners <= MOST_SPINNERS ? longest_spin : 0);
+  spinners--;
+  return status;
 }
 
 LatchStatus latch_cuda_stamp(LatchQueue *queue, void **stamp) {
   if (!*stamp)
-    LATCH_TRY(LATCH_CU(cuEventCreate, (CUevent *)stamp, CU_EVENT_DEFAULT));
+    LATCH_TRY(LATCH_CU_AHEAD(cuEventCreate, (CUevent *)stamp, CU_EVENT_DEFAULT));
   return LATCH_CU(cuEventRecord, *stamp, queue->stream);
 }
 
