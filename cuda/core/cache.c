@@ -72,58 +72,69 @@ static LatchStatus allocate(LatchDevice *device, LatchMemoryKind kind, size_t si
   return LATCH_OK;
 }
 
-typedef enum {
-  EVICT_ALL,
-  EVICT_OWNED,
-  EVICT_OWNED_EXCESS
-} Eviction;
+static LatchShelf *shelf_of(LatchCache *cache, LatchStream *owner) {
+  return owner ? &owner->shelf : &cache->unowned;
+}
 
-/* Returns whether it freed anything. */
-static bool evict(LatchDevice *device, Eviction which, const LatchStream *owner) {
-  LatchCache *cache = &device->cache;
+/* Blocks are taken off their shelves under the lock, and freed outside it, as that waits. */
+static void move_block(LatchShelf *shelf, LatchStorage **from, LatchStorage **taken) {
+  LatchStorage *storage = *from;
+  *from = storage->next;
+  if (!storage->next)
+    shelf->end = from;
+  storage->next = *taken;
+  *taken = storage;
+}
+
+static void free_blocks(LatchStorage *evicted) {
+  for (LatchStorage *next; evicted; evicted = next) {
+    next = evicted->next;
+    latch_storage_destroy(evicted);
+  }
+}
+
+static void evict_excess(LatchCache *cache, LatchShelf *shelf) {
   LatchStorage *evicted = NULL;
   double stale_before = latch_seconds() - STALE_SECONDS;
   size_t idle_bytes = 0, largest = 0;
-
   pthread_mutex_lock(&cache->lock);
-  for (LatchStorage *storage = cache->oldest; storage; storage = storage->next) {
-    size_t size = storage->owner == owner ? storage->size : 0;
-    idle_bytes += size;
-    largest = size > largest ? size : largest;
+  for (LatchStorage *storage = shelf->oldest; storage; storage = storage->next) {
+    idle_bytes += storage->size;
+    largest = storage->size > largest ? storage->size : largest;
   }
   size_t most_idle_bytes = MOST_IDLE_BYTES + MOST_LARGEST_BLOCKS * largest;
-  for (LatchStorage **link = &cache->oldest; *link;) {
-    LatchStorage *storage = *link;
-    bool is_excess = storage->idle_since < stale_before || idle_bytes > most_idle_bytes;
-    if (which == EVICT_ALL || (storage->owner == owner && (which == EVICT_OWNED || is_excess))) {
-      idle_bytes -= storage->size;
-      *link = storage->next;
-      storage->next = evicted;
-      evicted = storage;
-    } else {
-      link = &storage->next;
-    }
+  while (shelf->oldest &&
+         (shelf->oldest->idle_since < stale_before || idle_bytes > most_idle_bytes)) {
+    idle_bytes -= shelf->oldest->size;
+    move_block(shelf, &shelf->oldest, &evicted);
   }
   pthread_mutex_unlock(&cache->lock);
-
-  for (LatchStorage *storage = evicted, *next; storage; storage = next) {
-    next = storage->next;
-    latch_storage_destroy(storage);
-  }
-  return evicted != NULL;
+  free_blocks(evicted);
 }
 
-static LatchStorage *reuse(LatchCache *cache, const LatchStream *owner, LatchMemoryKind kind,
-                           size_t size, int spare) {
+/* Returns whether it freed anything. */
+static bool evict_all(LatchCache *cache) {
+  LatchStorage *evicted = NULL;
+  pthread_mutex_lock(&cache->lock);
+  for (LatchShelf *shelf = &cache->unowned; shelf; shelf = shelf->next)
+    while (shelf->oldest)
+      move_block(shelf, &shelf->oldest, &evicted);
+  pthread_mutex_unlock(&cache->lock);
+  bool any = evicted != NULL;
+  free_blocks(evicted);
+  return any;
+}
+
+static LatchStorage *reuse(LatchCache *cache, LatchShelf *shelf, LatchMemoryKind kind, size_t size,
+                           int spare) {
   LatchStorage **oldest = NULL, *found = NULL;
   pthread_mutex_lock(&cache->lock);
-  for (LatchStorage **link = &cache->oldest; *link; link = &(*link)->next) {
-    if ((*link)->owner != owner || (*link)->kind != kind || (*link)->size != size)
+  for (LatchStorage **link = &shelf->oldest; *link; link = &(*link)->next) {
+    if ((*link)->kind != kind || (*link)->size != size)
       continue;
     oldest = oldest ? oldest : link;
     if (spare-- == 0) {
-      found = *oldest;
-      *oldest = found->next;
+      move_block(shelf, oldest, &found);
       break;
     }
   }
@@ -133,15 +144,16 @@ static LatchStorage *reuse(LatchCache *cache, const LatchStream *owner, LatchMem
 
 LatchStatus latch_cache_take(LatchDevice *device, LatchStream *owner, LatchMemoryKind kind,
                              size_t size, LatchSpare spare, LatchStorage **out) {
+  LatchCache *cache = &device->cache;
   size = size_class(size);
-  LatchStorage *storage = *out = reuse(&device->cache, owner, kind, size, spare);
+  LatchStorage *storage = *out = reuse(cache, shelf_of(cache, owner), kind, size, spare);
   if (storage) {
     storage->references = 1;
     latch_device_ref(device);
   } else {
-    evict(device, EVICT_OWNED_EXCESS, owner);
+    evict_excess(cache, shelf_of(cache, owner));
     LatchStatus status = allocate(device, kind, size, out);
-    if (status == LATCH_ERROR_MEMORY && evict(device, EVICT_ALL, NULL))
+    if (status == LATCH_ERROR_MEMORY && evict_all(cache))
       status = allocate(device, kind, size, out);
     LATCH_TRY(status);
     storage = *out;
@@ -160,21 +172,37 @@ void latch_cache_give_back(LatchStorage *storage) {
   pthread_mutex_lock(&cache->lock);
   bool is_orphan = storage->owner && storage->owner->closed;
   if (!is_orphan) {
-    LatchStorage **link = &cache->oldest;
-    while (*link)
-      link = &(*link)->next;
-    *link = storage;
+    LatchShelf *shelf = shelf_of(cache, storage->owner);
+    *shelf->end = storage;
+    shelf->end = &storage->next;
   }
   pthread_mutex_unlock(&cache->lock);
   if (is_orphan)
     latch_storage_destroy(storage);
 }
 
-void latch_cache_forget(LatchDevice *device, const LatchStream *owner) {
-  evict(device, EVICT_OWNED, owner);
+void latch_cache_init(LatchCache *cache) {
+  *cache = (LatchCache){PTHREAD_MUTEX_INITIALIZER, {.end = &cache->unowned.oldest}};
+}
+
+void latch_cache_add_shelf(LatchCache *cache, LatchShelf *shelf) {
+  pthread_mutex_lock(&cache->lock);
+  *shelf = (LatchShelf){.end = &shelf->oldest, .next = cache->unowned.next};
+  cache->unowned.next = shelf;
+  pthread_mutex_unlock(&cache->lock);
+}
+
+void latch_cache_remove_shelf(LatchCache *cache, LatchShelf *shelf) {
+  pthread_mutex_lock(&cache->lock);
+  LatchShelf *before = &cache->unowned;
+  while (before->next != shelf)
+    before = before->next;
+  before->next = shelf->next;
+  pthread_mutex_unlock(&cache->lock);
+  free_blocks(shelf->oldest);
 }
 
 void latch_device_trim(LatchDevice *device) {
   if (device)
-    evict(device, EVICT_ALL, NULL);
+    evict_all(&device->cache);
 }

@@ -74,6 +74,7 @@ static void destroy(LatchDevice *device) {
   if (device->context)
     device->backend->close(device->context);
   latch_error_resume();
+  latch_device_unref(device->host);
   pthread_mutex_destroy(&device->cache.lock);
   free(device->fault);
   free(device);
@@ -86,7 +87,7 @@ static LatchStatus create(const LatchDeviceInfo *info, void *callers_context, La
   device->references = 1;
   device->info = *info;
   device->callers_context = callers_context;
-  pthread_mutex_init(&device->cache.lock, NULL);
+  latch_cache_init(&device->cache);
   if (latch_device_is_cpu(device))
     snprintf(device->label, sizeof device->label, "cpu");
   else
@@ -159,6 +160,16 @@ void latch_device_unref(LatchDevice *device) {
   *link = device->next;
   pthread_mutex_unlock(&open_lock);
   destroy(device);
+}
+
+LatchStatus latch_device_get_host(LatchDevice *device, LatchDevice **host) {
+  *host = device->host;
+  if (*host)
+    return LATCH_OK;
+  LATCH_TRY(latch_device_open(LATCH_DEVICE_CPU, 0, host));
+  /* Another thread may have got here too, and with the same handle. */
+  latch_device_unref(atomic_exchange(&device->host, *host));
+  return LATCH_OK;
 }
 
 const LatchDeviceInfo *latch_device_info(const LatchDevice *device) {

@@ -16,6 +16,7 @@ LatchStatus latch_stream_open(LatchDevice *device, bool is_own, LatchStream **ou
   stream->is_own = is_own;
   pthread_rwlock_init(&stream->in_use, NULL);
   pthread_mutex_init(&stream->submitting, NULL);
+  latch_cache_add_shelf(&device->cache, &stream->shelf);
 
   LatchStatus status = latch_device_enter(device);
   if (status == LATCH_OK)
@@ -62,7 +63,7 @@ void latch_stream_free(LatchStream *stream) {
     stream->completed = stream->submitted;
   stream->closed = true;
   pthread_rwlock_unlock(&stream->in_use);
-  latch_cache_forget(device, stream);
+  latch_cache_remove_shelf(&device->cache, &stream->shelf);
   latch_error_resume();
 
   if (!stream->is_own)

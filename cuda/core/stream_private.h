@@ -15,6 +15,8 @@ struct LatchStream {
   LatchQueue *queue;
   bool is_own; /* the device's own stream, which blocks and does not keep the device alive */
 
+  LatchShelf shelf; /* under the cache's lock */
+
   _Atomic LatchMark submitted, completed;
   atomic_bool closed;
   pthread_rwlock_t in_use; /* shared by those who use `queue` through a fence */

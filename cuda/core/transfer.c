@@ -8,6 +8,10 @@
 
 #include <string.h>
 
+enum {
+  LEAST_SHARED_BYTES = 512 << 10 /* a smaller copy is over before other threads could help */
+};
+
 static Plane bytes_of(const LatchMatrix *matrix) {
   Plane plane = latch_matrix_plane(matrix);
   plane.width = (int)latch_shape_row_bytes(matrix->shape);
@@ -36,17 +40,24 @@ static LatchStatus copy(LatchStream *stream, LatchStorage *source, LatchStorage 
   return LATCH_SUBMIT(stream_for_copy(stream, source, target), copy, &job, uses);
 }
 
-static void copy_on_host(Plane source, Plane target) {
-  for (int y = 0; y < source.height; y++)
-    memcpy(plane_row(target, y), plane_row(source, y), source.width);
+/* Into mappable storage, at once. */
+static LatchStatus copy_on_host(LatchStorage *storage, CopyJob job) {
+  LATCH_TRY(latch_storage_wait(storage, LATCH_WRITE));
+  if (latch_device_is_cpu(storage->device) ||
+      (size_t)job.source.width * job.source.height < LEAST_SHARED_BYTES) {
+    for (int y = 0; y < job.source.height; y++)
+      memcpy(plane_row(job.target, y), plane_row(job.source, y), job.source.width);
+    return LATCH_OK;
+  }
+  LatchDevice *host;
+  LATCH_TRY(latch_device_get_host(storage->device, &host));
+  host->backend->stage(host->context, &job);
+  return LATCH_OK;
 }
 
 static LatchStatus upload(LatchStream *stream, Plane source, LatchStorage *storage, Plane target) {
-  if (latch_storage_is_mappable(storage)) {
-    LATCH_TRY(latch_storage_wait(storage, LATCH_WRITE));
-    copy_on_host(source, target);
-    return LATCH_OK;
-  }
+  if (latch_storage_is_mappable(storage))
+    return copy_on_host(storage, (CopyJob){source, target});
 
   /* Through pinned memory, so that the GPU's copy can run later and beside other work. */
   stream = stream_for_copy(stream, storage, storage);
@@ -55,11 +66,9 @@ static LatchStatus upload(LatchStream *stream, Plane source, LatchStorage *stora
   LATCH_TRY(latch_storage_new_for(stream, LATCH_MEMORY_PINNED, staged.pitch * staged.height,
                                   LATCH_SPARE_FOR_READERS, &staging));
   staged.data = staging->data;
-  LatchStatus status = latch_storage_wait(staging, LATCH_WRITE);
-  if (status == LATCH_OK) {
-    copy_on_host(source, staged);
+  LatchStatus status = copy_on_host(staging, (CopyJob){source, staged});
+  if (status == LATCH_OK)
     status = copy(stream, staging, storage, (CopyJob){staged, target});
-  }
   latch_storage_unref(staging);
   return status;
 }

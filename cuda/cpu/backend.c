@@ -3,6 +3,7 @@
 #include "fail.h"
 #include "portable.h"
 #include "queue.h"
+#include "stage.h"
 #include "workers.h"
 
 #include <sched.h>
@@ -31,18 +32,33 @@ static int environment_number(const char *name, int otherwise) {
   return value && *value ? (int)strtol(value, NULL, 10) : otherwise;
 }
 
+/* The values of LATCH_CPU_VECTORS. */
+typedef enum {
+  SCALAR,
+  AVX2,
+  AVX512,
+} Vectors;
+
 /* Workers must not read the environment, which the application may be changing. */
-static atomic_bool has_avx2;
+static _Atomic Vectors vectors;
 
 bool latch_cpu_has_avx2(void) {
-  return has_avx2;
+  return vectors >= AVX2;
 }
 
-static void choose_instructions(void) {
+bool latch_cpu_has_avx512(void) {
+  return vectors >= AVX512;
+}
+
+static Vectors find_vectors(void) {
 #ifdef __x86_64__
-  has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-             environment_number("LATCH_CPU_VECTORS", 1);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+    return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+                   __builtin_cpu_supports("avx512vpopcntdq")
+               ? AVX512
+               : AVX2;
 #endif
+  return SCALAR;
 }
 
 static LatchStatus count_devices(int *count) {
@@ -56,8 +72,9 @@ static LatchStatus query(int index, LatchDeviceInfo *info) {
   info->multiprocessors =
       clamp_int(environment_number("LATCH_CPU_THREADS", cores), 1, LATCH_MAX_WORKERS);
   info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  choose_instructions();
-  snprintf(info->name, sizeof info->name, "%s", latch_cpu_has_avx2() ? "CPU with AVX2" : "CPU");
+  static const char *const names[] = {"CPU", "CPU with AVX2", "CPU with AVX-512"};
+  vectors = clamp_int(environment_number("LATCH_CPU_VECTORS", AVX512), SCALAR, find_vectors());
+  snprintf(info->name, sizeof info->name, "%s", names[vectors]);
   return LATCH_OK;
 }
 
@@ -91,6 +108,10 @@ static void release(LatchContext *context, LatchMemoryKind kind, void *data) {
 
 static bool wants_poison(LatchContext *context) {
   return context->is_lazy;
+}
+
+static void stage(LatchContext *context, const CopyJob *job) {
+  latch_cpu_stage(context->workers, job);
 }
 
 static LatchStatus queue_new(LatchContext *context, LatchQueue **queue) {
@@ -145,6 +166,7 @@ const LatchBackend latch_cpu_backend = {
     .allocate = allocate,
     .release = release,
     .wants_poison = wants_poison,
+    .stage = stage,
     .queue_new = queue_new,
     .queue_free = latch_queue_free,
     .run = run,

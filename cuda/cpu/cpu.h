@@ -16,13 +16,15 @@ typedef void (*LatchTask)(const void *context, int index, int worker);
  * unique among the calls that run at once, so it can pick scratch memory. */
 void latch_workers_run(LatchWorkers *workers, int count, LatchTask task, const void *context);
 
-/* Whether to use the code in x86/. LATCH_CPU_VECTORS=0 turns it off, so that tests reach both; it
- * is read whenever the device is opened or queried. */
+/* Whether to use the code in x86/. LATCH_CPU_VECTORS can rule it out, so that tests reach every
+ * version; it is read whenever the device is opened or queried. */
 bool latch_cpu_has_avx2(void);
+bool latch_cpu_has_avx512(void); /* with the instruction that counts bits */
 
-/* Compiles a function for processors with AVX2, with the LATCH_INLINE code that it calls. Use it
+/* These compile a function for such processors, with the LATCH_INLINE code that it calls. Use them
  * under #ifdef __x86_64__. */
 #define LATCH_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define LATCH_AVX512 __attribute__((target("avx512bw,avx512vl,avx512vpopcntdq")))
 
 /* Defines name(), which gives a task that calls the LATCH_INLINE function body(context, index),
  * compiled for the best vector instructions that this processor has. */

@@ -10,6 +10,10 @@ static int hamming_distance(const Descriptor *a, const Descriptor *b) {
 
 static void search_group(const SearchJob *job, SearchGroup *group, Neighbours *backward) {
 #ifdef __x86_64__
+  if (latch_cpu_has_avx512()) {
+    latch_search_group_avx512(job, group, backward);
+    return;
+  }
   if (latch_cpu_has_avx2()) {
     latch_search_group_avx2(job, group, backward);
     return;

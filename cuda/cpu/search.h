@@ -57,3 +57,4 @@ LATCH_INLINE void search_group_update(const SearchJob *job, SearchGroup *restric
 }
 
 void latch_search_group_avx2(const SearchJob *job, SearchGroup *group, Neighbours *backward);
+void latch_search_group_avx512(const SearchJob *job, SearchGroup *group, Neighbours *backward);

@@ -85,8 +85,12 @@ void latch_workers_run(LatchWorkers *workers, int count, LatchTask task, const v
   pthread_mutex_lock(&workers->lock);
   batch.next = workers->batches;
   workers->batches = &batch;
-  pthread_cond_broadcast(&workers->batch_added);
   pthread_mutex_unlock(&workers->lock);
+  if (count > workers->thread_count)
+    pthread_cond_broadcast(&workers->batch_added);
+  else
+    for (int i = 1; i < count; i++)
+      pthread_cond_signal(&workers->batch_added);
 
   work_on(&batch, 0);
 

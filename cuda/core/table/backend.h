@@ -9,6 +9,8 @@
 typedef struct LatchContext LatchContext; /* a back end's open device */
 typedef struct LatchQueue LatchQueue;     /* a back end's stream */
 
+struct CopyJob;
+
 typedef enum {
 #define LATCH_OPERATION(name, Job) LATCH_OPERATION_##name,
 #include "operations.def"
@@ -32,6 +34,9 @@ typedef struct {
   void (*release)(LatchContext *context, LatchMemoryKind kind, void *data);
   /* Lets a test mode spoil memory that is about to be reused; else NULL or false. */
   bool (*wants_poison)(LatchContext *context);
+
+  /* The CPU's: makes a large copy to pinned memory for a GPU, at once and outside any queue. */
+  void (*stage)(LatchContext *context, const struct CopyJob *job);
 
   LatchStatus (*queue_new)(LatchContext *context, LatchQueue **queue);
   void (*queue_free)(LatchQueue *queue);
