@@ -38,6 +38,9 @@ static void drop_pool(GstLatchOutput *output) {
   if (output->pool)
     gst_buffer_pool_set_active(output->pool, FALSE);
   gst_clear_object(&output->pool);
+  g_clear_pointer(&output->download_stream, latch_stream_free);
+  for (gsize i = 0; i < G_N_ELEMENTS(output->canvases); i++)
+    latch_image_release(&output->canvases[i]);
   g_clear_pointer(&output->device, latch_device_unref);
 }
 
@@ -180,17 +183,25 @@ static void replace_buffer(const GstLatchOutput *output, GstLatchFrame *frame, G
 }
 
 /* A GPU draws in its own memory, and the picture is copied to the host afterwards. */
-static gboolean render_through_device(GstLatchWorker *worker, const LatchImage *target,
-                                      GstLatchRenderFunction render, gpointer user_data) {
-  LatchImage canvas = {target->format, target->width, target->height, target->color_matrix,
-                       target->range};
-  gboolean ok = gst_latch_worker_check(
-                    worker, latch_image_allocate(worker->device, LATCH_MEMORY_DEVICE, &canvas)) &&
-                render(user_data, &canvas);
+static gboolean render_through_device(GstLatchOutput *output, GstLatchWorker *worker,
+                                      const LatchImage *target, GstLatchRenderFunction render,
+                                      gpointer user_data) {
+  if (!output->download_stream &&
+      !gst_latch_worker_check(worker, latch_stream_new(worker->device, &output->download_stream)))
+    return FALSE;
+  LatchImage *canvas = &output->canvases[output->canvas++ % G_N_ELEMENTS(output->canvases)];
+  if (!canvas->planes[0]) {
+    *canvas = (LatchImage){target->format, target->width, target->height, target->color_matrix,
+                           target->range};
+    if (!gst_latch_worker_check(worker,
+                                latch_image_allocate(worker->device, LATCH_MEMORY_DEVICE, canvas)))
+      return FALSE;
+  }
+  gboolean ok = render(user_data, canvas);
   for (int plane = 0; ok && plane < latch_format_plane_count(target->format); plane++)
     ok = gst_latch_worker_check(
-        worker, latch_matrix_copy(worker->stream, canvas.planes[plane], target->planes[plane]));
-  latch_image_release(&canvas);
+        worker,
+        latch_matrix_copy(output->download_stream, canvas->planes[plane], target->planes[plane]));
   return ok;
 }
 
@@ -208,7 +219,7 @@ gboolean gst_latch_output_render(GstLatchOutput *output, GstLatchFrame *frame,
                     latch_format_plane_shape(target.format, plane, target.width, target.height),
                     &target.planes[plane]);
   if (ok && output->place == GST_LATCH_IN_SYSTEM && latch_device_context(worker->device))
-    ok = render_through_device(worker, &target, render, user_data);
+    ok = render_through_device(output, worker, &target, render, user_data);
   else if (ok)
     ok = render(user_data, &target);
   latch_image_release(&target);

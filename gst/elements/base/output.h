@@ -12,6 +12,11 @@ typedef struct {
   GstLatchPlaces place;
   GstBufferPool *pool;
   LatchDevice *device; /* the pool's */
+
+  /* For system memory on a GPU: one canvas is drawn on while the other is downloaded. */
+  LatchImage canvases[2];
+  guint canvas;
+  LatchStream *download_stream;
 } GstLatchOutput;
 
 /* Fills the planes of `target`, on the worker's device and stream. */
