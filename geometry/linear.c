@@ -14,9 +14,12 @@ Matrix latch_rotation_from_vector(Vector turn) {
 }
 
 Vector latch_rotation_to_vector(Matrix rotation) {
+  static const double least_sine = 1e-8; /* under this, rounding hides the axis of a half turn */
   const double *m = rotation.m;
   Vector axis = {m[7] - m[5], m[2] - m[6], m[3] - m[1]};
   double twice_sine = vector_length(axis), twice_cosine = m[0] + m[4] + m[8] - 1;
+  if (twice_cosine < 0 && twice_sine < 2 * least_sine)
+    return vector_scale(matrix_null_vector(matrix_add(rotation, -1, MATRIX_IDENTITY)), M_PI);
   return twice_sine > 0 ? vector_scale(axis, atan2(twice_sine, twice_cosine) / twice_sine) : axis;
 }
 

@@ -130,7 +130,7 @@ static inline Matrix matrix_cross(Vector v) {
 
 /* A rotation vector points along the axis, and its length is the angle in radians. */
 Matrix latch_rotation_from_vector(Vector turn);
-Vector latch_rotation_to_vector(Matrix rotation); /* for less than half a turn */
+Vector latch_rotation_to_vector(Matrix rotation);
 
 /* The rotation nearest to a matrix that is almost one. */
 Matrix latch_rotation_nearest(Matrix almost);

@@ -81,6 +81,15 @@ TEST(a_point_lies_on_one_row_at_the_disparity_of_its_depth) {
   }
 }
 
+/* With R = diag(-1, -1, 1), the views face one way if the left's rotation is the right's times R.
+ */
+TEST(a_camera_may_be_exactly_upside_down) {
+  LatchRectification r =
+      rectify(CAMERAS "R: [-1, 0, 0, 0, -1, 0, 0, 0, 1]\nT: [-0.12, 0, 0]\n", NULL, 1);
+  for (int i = 0; i < 9; i++)
+    CHECK_NEAR(r.rotation[0][i], (i % 3 == 2 ? 1 : -1) * r.rotation[1][i], 1e-9);
+}
+
 TEST(split_and_joined_files_agree) {
   LatchRectification whole = rectify(SIZE CAMERAS PLACES, NULL, 1);
   LatchRectification others[] = {
