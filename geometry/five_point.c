@@ -2,6 +2,7 @@
  * 2004). Five pairs leave E = x X + y Y + z Z + W. The ten cubic constraints on an essential matrix
  * reduce to one polynomial of degree ten in z, and each real root gives a solution. */
 #include "estimator.h"
+#include "polynomial.h"
 
 #include <string.h>
 
@@ -10,14 +11,8 @@ enum {
   BASIS = 4, /* X, Y, Z and W */
   EQUATIONS = 10,
   MONOMIALS = 20,
-  MAX_DEGREE = 10,
-  ROOT_STEPS = 100,
+  FIRST_PAIRED_ROW = 4, /* of the six equations that lead with x2z, x2, y2z, y2, xyz and xy */
 };
-
-typedef struct {
-  int degree;
-  double at[MAX_DEGREE + 1]; /* lowest power first */
-} Polynomial;
 
 typedef double Equation[MONOMIALS];
 
@@ -29,12 +24,9 @@ static const int8_t COLUMN_OF[4][4][4] = {
     {{5, 4}, {2}},
     {{0}},
 };
-enum {
-  FIRST_PAIRED_ROW = 4
-};
-static const struct {
-  int first, degree;
-} TAILS[3] = {{10, 2}, {13, 2}, {16, 3}}; /* the polynomials in z that multiply x, y and 1 */
+
+/* The columns of the polynomials in z that multiply x, y and 1. */
+static const struct { int first, degree; } TAILS[3] = {{10, 2}, {13, 2}, {16, 3}};
 
 /* Gram-Schmidt over the five constraints and then four arbitrary matrices, which leaves those four
  * spanning the null space. Being arbitrary, they favour no motion. */
@@ -113,100 +105,28 @@ static void cancel_leading_terms(const Equation upper, const Equation lower, Pol
   for (int i = 0; i < 3; i++) {
     row[i] = (Polynomial){TAILS[i].degree + 1};
     for (int power = 0; power <= TAILS[i].degree; power++) {
-      row[i].at[power] += upper[TAILS[i].first + power];
-      row[i].at[power + 1] -= lower[TAILS[i].first + power];
+      row[i].terms[power] += upper[TAILS[i].first + power];
+      row[i].terms[power + 1] -= lower[TAILS[i].first + power];
     }
   }
-}
-
-static void add_product(Polynomial *sum, double sign, const Polynomial *a, const Polynomial *b) {
-  sum->degree = a->degree + b->degree;
-  for (int i = 0; i <= a->degree; i++)
-    for (int j = 0; j <= b->degree; j++)
-      sum->at[i + j] += sign * a->at[i] * b->at[j];
 }
 
 static Polynomial determinant_of(Polynomial rows[3][3]) {
   Polynomial determinant = {0};
   for (int i = 0; i < 3; i++) {
     Polynomial minor = {0};
-    add_product(&minor, 1, &rows[1][(i + 1) % 3], &rows[2][(i + 2) % 3]);
-    add_product(&minor, -1, &rows[1][(i + 2) % 3], &rows[2][(i + 1) % 3]);
-    add_product(&determinant, 1, &rows[0][i], &minor);
+    polynomial_add_product(&minor, 1, &rows[1][(i + 1) % 3], &rows[2][(i + 2) % 3]);
+    polynomial_add_product(&minor, -1, &rows[1][(i + 2) % 3], &rows[2][(i + 1) % 3]);
+    polynomial_add_product(&determinant, 1, &rows[0][i], &minor);
   }
   return determinant;
 }
 
-static double evaluate(const Polynomial *p, double z) {
-  double value = p->at[p->degree];
-  for (int power = p->degree - 1; power >= 0; power--)
-    value = value * z + p->at[power];
-  return value;
-}
-
-/* Newton's method, which bisects whenever it would leave the bracket or is gaining too little. */
-static double find_root_between(const Polynomial *p, const Polynomial *slope, double below,
-                                double above) {
-  static const double tolerance = 1e-6; /* the step after would be about its square */
-  double z = (below + above) / 2, last_step = above - below;
-  for (int i = 0; i < ROOT_STEPS && fabs(last_step) > tolerance; i++) {
-    double value = evaluate(p, z);
-    *(value < 0 ? &below : &above) = z;
-    double next = z - value / evaluate(slope, z);
-    if (!((next - below) * (next - above) <= 0 && 2 * fabs(next - z) <= fabs(last_step)))
-      next = (below + above) / 2;
-    last_step = next - z;
-    z = next;
-  }
-  return z;
-}
-
-/* The roots from -1 to 1. There is at most one between neighbouring roots of the derivative. */
-static int find_small_roots(const Polynomial *polynomial, double roots[MAX_DEGREE]) {
-  Polynomial derivatives[MAX_DEGREE + 1]; /* indexed by degree */
-  derivatives[MAX_DEGREE] = *polynomial;
-  for (int degree = MAX_DEGREE - 1; degree >= 0; degree--) {
-    derivatives[degree].degree = degree;
-    for (int power = 0; power <= degree; power++)
-      derivatives[degree].at[power] = (power + 1) * derivatives[degree + 1].at[power + 1];
-  }
-  int count = 0;
-  for (int degree = 1; degree <= MAX_DEGREE; degree++) {
-    const Polynomial *p = &derivatives[degree];
-    int turns = count;
-    double left = -1;
-    bool left_negative = evaluate(p, left) < 0;
-    count = 0;
-    for (int i = 0; i <= turns; i++) {
-      double right = i < turns ? roots[i] : 1;
-      bool right_negative = evaluate(p, right) < 0;
-      if (left_negative != right_negative)
-        roots[count++] = left_negative ? find_root_between(p, p - 1, left, right)
-                                       : find_root_between(p, p - 1, right, left);
-      left = right;
-      left_negative = right_negative;
-    }
-  }
-  return count;
-}
-
-/* The other roots are the reciprocals of the small roots of the reversed polynomial. */
-static int find_real_roots(const Polynomial *polynomial, double roots[MAX_DEGREE]) {
-  Polynomial reversed = {MAX_DEGREE};
-  for (int power = 0; power <= MAX_DEGREE; power++)
-    reversed.at[power] = polynomial->at[MAX_DEGREE - power];
-  double reciprocals[MAX_DEGREE];
-  int count = find_small_roots(polynomial, roots), large = find_small_roots(&reversed, reciprocals);
-  for (int i = 0; i < large && count < MAX_DEGREE; i++)
-    roots[count++] = 1 / reciprocals[i];
-  return count;
-}
-
 static Vector evaluate_row(const Polynomial row[3], double z) {
-  return (Vector){evaluate(&row[0], z), evaluate(&row[1], z), evaluate(&row[2], z)};
+  return (Vector){polynomial_at(&row[0], z), polynomial_at(&row[1], z), polynomial_at(&row[2], z)};
 }
 
-int latch_solve_five_point(const Pair sample[5], Matrix essentials[MAX_SOLUTIONS]) {
+int latch_solve_five_point(const Pair sample[PAIRS], Matrix essentials[MAX_SOLUTIONS]) {
   Matrix basis[BASIS];
   Equation equations[EQUATIONS] = {{0}};
   if (!find_null_space(sample, basis))
@@ -220,11 +140,12 @@ int latch_solve_five_point(const Pair sample[5], Matrix essentials[MAX_SOLUTIONS
     cancel_leading_terms(equations[row], equations[row + 1], rows[i]);
   Polynomial determinant = determinant_of(rows);
   double roots[MAX_DEGREE];
-  int count = find_real_roots(&determinant, roots);
+  int count = latch_polynomial_roots(&determinant, roots);
   for (int i = 0; i < count; i++) {
     double z = roots[i];
     Vector xy1 = matrix_null_vector(matrix_from_rows(
         evaluate_row(rows[0], z), evaluate_row(rows[1], z), evaluate_row(rows[2], z)));
+    /* xy1 is (x, y, 1) times some factor, and so is E. */
     Matrix e = matrix_scale(matrix_add(basis[3], z, basis[2]), xy1.z);
     essentials[i] = matrix_add(matrix_add(e, xy1.x, basis[0]), xy1.y, basis[1]);
   }

@@ -38,7 +38,8 @@ static inline LatchCamera *camera_new(double barrel) {
 }
 
 static inline double gaussian(double sigma) {
-  return sigma * sqrt(-2 * log(1 - check_random_unit())) * cos(2 * M_PI * check_random_unit());
+  double radius = sigma * sqrt(-2 * log(1 - check_random_unit()));
+  return radius * cos(2 * M_PI * check_random_unit());
 }
 
 static inline LatchPoint point_at(double x, double y) {
