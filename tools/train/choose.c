@@ -9,7 +9,7 @@
 #include <math.h>
 
 #ifdef __x86_64__
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("arch=haswell", "default")))
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
 #else
 #define FOR_EACH_PROCESSOR
 #endif
@@ -18,6 +18,14 @@ enum {
   LAST_POSITION = LATCH_WINDOW_SIDE - LATCH_PATCH_SIDE,
   NEARBY = 4
 };
+
+/* Where a candidate's patches lie. Each kind is as common as the others. */
+typedef enum {
+  ANYWHERE,
+  NEAR_THE_CENTRE,
+  LAST_TWO_TOGETHER,
+  LAYOUT_COUNT,
+} Layout;
 
 /* Of the variance. 0.5 would weigh the spread in full; less leans towards reliable bits. */
 static const double spread_power = 0.25;
@@ -47,21 +55,20 @@ static guint8 position_near(GRand *random, int position) {
   return CLAMP(position, 0, LAST_POSITION);
 }
 
-/* A third anywhere, a third near the centre, and a third with the last two patches close together.
- */
-static LatchTriplet random_triplet(GRand *random, int kind) {
+static LatchTriplet random_triplet(GRand *random, Layout layout) {
   LatchTriplet triplet;
   for (int i = 0; i < 3; i++) {
-    triplet.patches[i].x = random_position(random, kind == 1);
-    triplet.patches[i].y = random_position(random, kind == 1);
+    triplet.patches[i].x = random_position(random, layout == NEAR_THE_CENTRE);
+    triplet.patches[i].y = random_position(random, layout == NEAR_THE_CENTRE);
   }
-  if (kind == 2) {
+  if (layout == LAST_TWO_TOGETHER) {
     triplet.patches[2].x = position_near(random, triplet.patches[1].x);
     triplet.patches[2].y = position_near(random, triplet.patches[1].y);
   }
   return triplet;
 }
 
+/* Each window's bit. A lead is the sum of (a - c)^2 - (a - b)^2, which takes one product. */
 FOR_EACH_PROCESSOR static guint64 try_triplet(const Batch *batch, LatchTriplet triplet) {
   int leads[PAIR_BATCH] = {0};
   for (int i = 0; i < LATCH_PATCH_SIDE * LATCH_PATCH_SIDE; i++) {
@@ -118,10 +125,11 @@ double choose_triplets(const WindowPair *pairs, int pair_count, int candidate_co
   g_autofree Candidate *candidates = g_new0(Candidate, candidate_count);
   g_autofree guint64 *bits = g_new(guint64, (gsize)candidate_count * words);
   for (int i = 0; i < candidate_count; i++)
-    candidates[i] = (Candidate){random_triplet(random, i % 3), bits + (gsize)i * words};
+    candidates[i] = (Candidate){random_triplet(random, i % LAYOUT_COUNT), bits + (gsize)i * words};
   try_all(candidates, candidate_count, pairs, words);
 
-  double gap = 0, variance = 1, flips = 0;
+  double gap = 0, flips = 0;
+  double variance = 1; /* not 0, by which a constant bit would then divide */
   for (int bit = 0; bit < LATCH_TRIPLET_COUNT; bit++) {
     Candidate *best = candidates;
     double best_score = -INFINITY;

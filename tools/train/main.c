@@ -3,13 +3,17 @@
 
 #include <gdk-pixbuf/gdk-pixbuf.h>
 
+#include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
   WORKING_SIDE = 900,
   LEAST_PAIRS = 16 * PAIR_BATCH,
-  MOST = 1 << 18
+  MOST_PAIRS = 1 << 18,
+  MOST_CANDIDATES = 1 << 18, /* each keeps a bit for every pair: 8 GiB at both limits */
+  GREEN = 1,
 };
 
 static char *output;
@@ -56,8 +60,13 @@ static GPtrArray *list_files(void) {
   return paths;
 }
 
-/* The green channel, scaled down to about a video frame; no pixels if it is no usable image. */
+/* Scaled down to about a video frame; no pixels if it is no image. Green stands for luma, and the
+ * built-in arrangement can be learnt again only while it does. */
 static Picture load(const char *path) {
+  if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
+    g_printerr("%s: passed over: a folder is read only if it is named\n", path);
+    return (Picture){0};
+  }
   int width, height;
   if (!gdk_pixbuf_get_file_info(path, &width, &height)) {
     g_printerr("%s: passed over: not an image\n", path);
@@ -74,10 +83,12 @@ static Picture load(const char *path) {
 
   Picture picture = {NULL, gdk_pixbuf_get_width(image), gdk_pixbuf_get_height(image)};
   guint8 *pixel = picture.pixels = g_malloc((gsize)picture.width * picture.height);
-  for (gsize y = 0; y < (gsize)picture.height; y++)
+  gsize channels = gdk_pixbuf_get_n_channels(image);
+  for (gsize y = 0; y < (gsize)picture.height; y++) {
+    const guint8 *row = gdk_pixbuf_read_pixels(image) + y * gdk_pixbuf_get_rowstride(image);
     for (gsize x = 0; x < (gsize)picture.width; x++)
-      *pixel++ = gdk_pixbuf_read_pixels(
-          image)[y * gdk_pixbuf_get_rowstride(image) + x * gdk_pixbuf_get_n_channels(image) + 1];
+      *pixel++ = row[x * channels + GREEN];
+  }
   return picture;
 }
 
@@ -125,18 +136,27 @@ static void read_options(int argc, char **argv) {
     FAIL("%s", error->message);
   if (!output || !inputs)
     FAIL("give --output FILE and a folder of photographs; see --help");
-  if (most_pairs < LEAST_PAIRS || most_pairs > MOST)
-    FAIL("--pairs must be %d to %d, not %d", LEAST_PAIRS, MOST, most_pairs);
-  if (candidates < LATCH_TRIPLET_COUNT || candidates > MOST)
-    FAIL("--candidates must be %d to %d, not %d", LATCH_TRIPLET_COUNT, MOST, candidates);
+  if (most_pairs < LEAST_PAIRS || most_pairs > MOST_PAIRS)
+    FAIL("--pairs must be %d to %d, not %d", LEAST_PAIRS, MOST_PAIRS, most_pairs);
+  if (candidates < LATCH_TRIPLET_COUNT || candidates > MOST_CANDIDATES)
+    FAIL("--candidates must be %d to %d, not %d", LATCH_TRIPLET_COUNT, MOST_CANDIDATES, candidates);
+}
+
+/* So that minutes of work do not end in a file that cannot be written. */
+static void check_output(void) {
   g_autofree char *folder = g_path_get_dirname(output);
   if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
     FAIL("cannot write %s: there is no folder %s", output, folder);
+  if (g_file_test(output, G_FILE_TEST_IS_DIR))
+    FAIL("cannot write %s: it is a folder; give --output a file's name", output);
+  if (access(g_file_test(output, G_FILE_TEST_EXISTS) ? output : folder, W_OK) != 0)
+    FAIL("cannot write %s: %s", output, g_strerror(errno));
 }
 
 int main(int argc, char **argv) {
   setlocale(LC_CTYPE, "");
   read_options(argc, argv);
+  check_output();
   g_autoptr(GRand) random = g_rand_new_with_seed(seed);
   g_autoptr(GArray) pairs = gather(random);
   if (pairs->len < LEAST_PAIRS)

@@ -1,6 +1,5 @@
 /* On a GPU, 32 consecutive triplets read shared memory together, and different patches in one of
- * its 32 banks take turns. Swapping triplets between those groups removes about half of the turns.
- */
+ * its 32 banks take turns. Swapping triplets between those groups about halves the turns. */
 #include "train.h"
 
 enum {

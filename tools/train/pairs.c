@@ -8,12 +8,28 @@
 enum {
   VIEWS = 8,
   KEYPOINTS = 1200,
-  SUBSAMPLES = 3
+  BLUR_RADIUS = 1,
+  BLUR_SIDE = 2 * BLUR_RADIUS + 1, /* a pixel is the mean of a square of samples */
+  WHITE = 255,
+  BACKGROUND = 128,
 };
 
 static const double furthest_apart = 2.5; /* pixels */
 static const double most_scale_error = 1.45;
 static const double least_correlation = 0.4; /* under this the angles disagree, and no bit helps */
+
+typedef struct {
+  double least, most;
+} Range;
+
+/* How a view differs from its photograph. */
+static const Range turns = {0, 2 * G_PI};
+static const Range doublings_of_distance = {-0.3, 1};
+static const Range slants = {1, 1.6}; /* up to 50 degrees */
+static const Range gains = {0.4, 1.1};
+static const Range gammas = {0.7, 1.5};
+static const Range noises = {-3, 4};  /* grey levels, which are then rounded down */
+static const double most_defocus = 5; /* pixels */
 
 /* An affine map about the picture's centre, from a view to the photograph. */
 typedef struct {
@@ -26,12 +42,16 @@ typedef struct {
   int count;
 } Detection;
 
-/* Any turn, from twice as far to a little nearer, slanted by up to 50 degrees. */
+static double random_in(GRand *random, Range range) {
+  return g_rand_double_range(random, range.least, range.most);
+}
+
+/* A turn, a stretch along one axis, and another turn. */
 static Warp random_warp(GRand *random) {
-  double scale = exp2(g_rand_double_range(random, -0.3, 1));
-  double slant = g_rand_double_range(random, 1, 1.6);
-  double first = g_rand_double_range(random, 0, 2 * G_PI);
-  double second = g_rand_double_range(random, 0, 2 * G_PI);
+  double scale = exp2(random_in(random, doublings_of_distance));
+  double slant = random_in(random, slants);
+  double first = random_in(random, turns);
+  double second = random_in(random, turns);
   double c1 = scale * cos(first), s1 = scale * sin(first), c2 = cos(second), s2 = sin(second);
   return (Warp){c2 * c1 - s2 * s1 * slant, -c2 * s1 - s2 * c1 * slant, s2 * c1 + c2 * s1 * slant,
                 -s2 * s1 + c2 * c1 * slant};
@@ -46,7 +66,7 @@ static void to_photograph(Picture picture, Warp warp, double *x, double *y) {
 
 static double sample(Picture picture, double x, double y) {
   if (x < 0 || y < 0 || x >= picture.width - 1 || y >= picture.height - 1)
-    return 128;
+    return BACKGROUND;
   const guint8 *above = picture.pixels + (gsize)y * picture.width + (gsize)x;
   const guint8 *below = above + picture.width;
   double right = x - (int)x, down = y - (int)y;
@@ -56,21 +76,22 @@ static double sample(Picture picture, double x, double y) {
 
 /* What a camera would see: a little out of focus, exposed differently, and noisy. */
 static void render(Picture photograph, Warp warp, GRand *random, guint8 *view) {
-  double spread = (1 + 5 * pow(g_rand_double(random), 3)) / SUBSAMPLES;
-  double gain = g_rand_double_range(random, 0.4, 1.1),
-         gamma = g_rand_double_range(random, 0.7, 1.5);
+  double defocus = most_defocus * pow(g_rand_double(random), 3); /* mostly slight */
+  double spread = (1 + defocus) / BLUR_SIDE;
+  double gain = random_in(random, gains);
+  double gamma = random_in(random, gammas);
   for (int row = 0; row < photograph.height; row++)
     for (int column = 0; column < photograph.width; column++) {
       double sum = 0;
-      for (int down = -1; down <= 1; down++)
-        for (int across = -1; across <= 1; across++) {
+      for (int down = -BLUR_RADIUS; down <= BLUR_RADIUS; down++)
+        for (int across = -BLUR_RADIUS; across <= BLUR_RADIUS; across++) {
           double x = column + across * spread, y = row + down * spread;
           to_photograph(photograph, warp, &x, &y);
           sum += sample(photograph, x, y);
         }
-      double level = 255 * gain * pow(sum / (255 * SUBSAMPLES * SUBSAMPLES), gamma);
-      level += g_rand_double_range(random, -3, 4);
-      *view++ = (guint8)CLAMP(level, 0, 255);
+      double level = WHITE * gain * pow(sum / (WHITE * BLUR_SIDE * BLUR_SIDE), gamma);
+      level += random_in(random, noises);
+      *view++ = (guint8)CLAMP(level, 0, WHITE);
     }
 }
 
@@ -98,6 +119,7 @@ static gboolean detect(LatchDevice *device, Picture picture, Detection *detectio
   return !failed;
 }
 
+/* The 1 under the root makes it 0 for a flat window. */
 static double correlation(const guint8 *a, const guint8 *b) {
   double sum_a = 0, sum_b = 0, aa = 0, ab = 0, bb = 0;
   for (int i = 0; i < WINDOW_SAMPLES; i++) {
