@@ -11,13 +11,14 @@ import gi
 gi.require_version("Gst", "1.0")
 from gi.repository import GLib, Gst
 
+SOURCE = "uridecodebin name=source caps=video/x-raw(ANY) expose-all-streams=false"
 SOURCE_HELP = "a video file, a URI, or a camera such as /dev/video0"
 
 
 def source_uri(source: str) -> str:
-    if source.startswith("/dev/video"):
+    if source.startswith(("/dev/video", "/dev/v4l/")):
         return f"v4l2://{source}"
-    return source if Gst.uri_is_valid(source) else Path(source).absolute().as_uri()
+    return source if "://" in source else Path(source).absolute().as_uri()
 
 
 def read_fields(structure: Gst.Structure) -> dict[str, Any]:
@@ -32,6 +33,12 @@ def read_fields(structure: Gst.Structure) -> dict[str, Any]:
     return fields
 
 
+def explain(error: GLib.Error) -> str:
+    if error.matches(Gst.CoreError.quark(), Gst.CoreError.MISSING_PLUGIN):
+        return "no video that the installed plugins can read"
+    return str(error.message)
+
+
 def play(
     source: str, elements: str, location: tuple[str, str] | None = None
 ) -> Iterator[dict[str, Any]]:
@@ -39,7 +46,7 @@ def play(
     Gst.init(None)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
-        pipeline = Gst.parse_launch(f"uridecodebin name=source ! latchdescribe ! {elements}")
+        pipeline = Gst.parse_launch(f"{SOURCE} ! latchdescribe ! {elements}")
     except GLib.Error as error:
         sys.exit(f"{error.message}: is gst-latch installed, or on GST_PLUGIN_PATH?")
     pipeline.get_by_name("source").set_property("uri", source_uri(source))
@@ -56,7 +63,7 @@ def play(
             if message.type == Gst.MessageType.EOS:
                 return
             if message.type == Gst.MessageType.ERROR:
-                sys.exit(f"{source}: {message.parse_error()[0].message}")
+                sys.exit(f"{source}: {explain(message.parse_error().gerror)}")
             if message.has_name("latch-geometry"):
                 yield read_fields(message.get_structure())
     except KeyboardInterrupt:

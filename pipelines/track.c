@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define PIPELINE                                                               \
   "uridecodebin name=source caps=video/x-raw(ANY) expose-all-streams=false "   \
@@ -41,8 +42,9 @@ static void print_frame(GstLatchResults *results) {
   printf("\n");
 }
 
+/* gst_uri_is_valid() would take a file called door-12:30.mkv for a URI. */
 static gchar *to_uri(const char *input) {
-  if (gst_uri_is_valid(input))
+  if (strstr(input, "://"))
     return g_strdup(input);
   if (g_str_has_prefix(input, "/dev/video") || g_str_has_prefix(input, "/dev/v4l/"))
     return g_strconcat("v4l2://", input, NULL);

@@ -41,7 +41,7 @@ def print_frame(results: GstLatch.Results) -> None:
 
 
 def to_uri(name: str) -> str:
-    if Gst.uri_is_valid(name):
+    if "://" in name:  # Gst.uri_is_valid() would take a file called door-12:30.mkv for a URI.
         return name
     if name.startswith(("/dev/video", "/dev/v4l/")):
         return f"v4l2://{name}"

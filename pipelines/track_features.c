@@ -97,6 +97,8 @@ static void print_points(LatchMatches *tracked, int64_t frame) {
   for (int i = 0; i < count; i++)
     printf("%" PRId64 " %" PRId64 " %" PRId64 " %.2f %.2f\n", frame, tracks[i].id, tracks[i].age,
            points[i].x, points[i].y);
+  if (fflush(stdout) != 0 || ferror(stdout))
+    fail("the points cannot be written to standard output");
 }
 
 int main(int argc, char **argv) {
