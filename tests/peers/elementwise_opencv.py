@@ -9,22 +9,16 @@ import ctypes
 import itertools
 import subprocess
 import tempfile
-from ctypes import byref, c_double, c_int, c_size_t, c_void_p
+from ctypes import c_double, c_size_t, c_void_p
 from pathlib import Path
 
 import numpy as np
-from liblatch import address, call, liblatch
+from liblatch import DEPTHS, Shape, address, operate, shape_of
 from tap import Report
 
-DEPTHS = [np.dtype(code) for code in ("u1", "i1", "u2", "i2", "i4", "f4", "f8")]
 SIZES = [(1, 1), (5, 3), (131, 17)]
 FACTORS = [(1, 0), (0.5, 0), (1 / 255, 0), (-1.7, 100.3), (255, 0.5)]
-HOST_MEMORY = 2
 random = np.random.default_rng(1)
-
-
-class Shape(ctypes.Structure):
-    _fields_ = tuple((name, c_int) for name in ("width", "height", "depth", "channels"))
 
 
 class Array(ctypes.Structure):
@@ -32,29 +26,7 @@ class Array(ctypes.Structure):
 
 
 def described(view):
-    if view is None:
-        return Array()
-    height, width, channels = view.shape
-    shape = Shape(width, height, DEPTHS.index(view.dtype), channels)
-    return Array(address(view), view.strides[0], shape)
-
-
-def ours(name, *arguments):
-    """Calls liblatch, with a matrix over each NumPy array."""
-    device, matrices = c_void_p(), []
-    call("latch_device_open", 0, 0, byref(device))
-
-    def wrap(view):
-        array, matrix = described(view), c_void_p()
-        layout = (array.shape, address(view), c_size_t(array.pitch))
-        call("latch_matrix_wrap", device, HOST_MEMORY, *layout, None, None, byref(matrix))
-        matrices.append(matrix)
-        return matrix
-
-    call(name, None, *(wrap(x) if isinstance(x, np.ndarray) else x for x in arguments))
-    for matrix in matrices:
-        liblatch.latch_matrix_unref(matrix)
-    liblatch.latch_device_unref(device)
+    return Array() if view is None else Array(address(view), view.strides[0], shape_of(view))
 
 
 def build_opencv():
@@ -81,7 +53,7 @@ def inner(whole):
 def both(opencv_function, name, arguments, target):
     """The whole of the target, after each library has written to its inside."""
     theirs = target.copy()
-    ours(name, *arguments, inner(target))
+    operate(name, *arguments, inner(target))
     opencv_function(
         *(described(x) if x is None or isinstance(x, np.ndarray) else x for x in arguments),
         described(inner(theirs)),

@@ -30,8 +30,9 @@ def save_clip(path, frames):
     return path
 
 
-def run(example, *arguments):
-    return subprocess.run([EXAMPLES / example, *arguments], capture_output=True, text=True)
+def run(example, *arguments, **options):
+    command = [EXAMPLES / example, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, **options)
 
 
 def check_find_object(report, folder):
@@ -48,7 +49,8 @@ def check_find_object(report, folder):
 def check_camera_moved(report, folder):
     scene = texture(1)
     frames = [scene, scene // 2, np.roll(scene, 20, axis=1), scene * 0, scene]
-    lines = run("camera-moved", save_clip(folder / "moved.avi", frames)).stdout.splitlines()
+    clip = save_clip(folder / "moved.avi", frames).rename(folder / "door-12:30.avi")
+    lines = run("camera-moved", clip.name, cwd=folder).stdout.splitlines()
     expected = ["frame 2: moved by 20.0,", "frame 3: view lost", "frame 4: in place"]
     passed = len(lines) == len(expected) and all(map(str.startswith, lines, expected))
     report.check(passed, f"camera-moved: {lines}")
@@ -90,6 +92,13 @@ def check_wrong_paths(report, folder):
         report.check(passed, f"{command[0]} names a wrong path in one line")
 
 
+def check_sound_alone(report, folder):
+    line = "gst-launch-1.0 -q audiotestsrc num-buffers=4 ! wavenc ! filesink location=sound.wav"
+    subprocess.run(line.split(), cwd=folder, check=True)
+    result = run("camera-moved", folder / "sound.wav")
+    report.check(result.returncode and "no video" in result.stderr, "sound alone is no video")
+
+
 def main():
     report = Report()
     with tempfile.TemporaryDirectory() as folder:
@@ -98,6 +107,7 @@ def main():
             check_camera_moved,
             check_visual_odometry,
             check_wrong_paths,
+            check_sound_alone,
         ):
             check(report, Path(folder))
     report.finish()

@@ -9,19 +9,18 @@ import ctypes
 import os
 import sys
 import time
-from ctypes import byref, c_bool, c_double, c_int, c_size_t, c_void_p
+from ctypes import byref, c_bool, c_double, c_int, c_size_t
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from liblatch import address, call, liblatch
+from liblatch import operate
 from tap import Report
 
 METHODS = ("block", "sgm")
 PAIRS = {"teddy": 64, "tsukuba": 64, "aloe": 128}
-U8, U16, HOST_MEMORY = 0, 2, 2
-PIXEL = 16
+PIXEL = 16  # units of disparity
 
 
 class Settings(ctypes.Structure):
@@ -33,27 +32,12 @@ class Settings(ctypes.Structure):
     )
 
 
-class Shape(ctypes.Structure):
-    _fields_ = tuple((name, c_int) for name in ("width", "height", "depth", "channels"))
-
-
-def wrap(device, array):
-    matrix = c_void_p()
-    shape = Shape(array.shape[1], array.shape[0], U8 if array.itemsize == 1 else U16, 1)
-    memory = address(array), c_size_t(array.strides[0]), None, None
-    call("latch_matrix_wrap", device, HOST_MEMORY, shape, *memory, byref(matrix))
-    return matrix
-
-
-def match(device, method, left, right, disparities):
+def match(method, left, right, disparities):
     """With the default settings. Unknown is negative, as in OpenCV."""
     numbers = METHODS.index(method), disparities, 9, 10
     settings = Settings(ctypes.sizeof(Settings), numbers, 0, (False, True, True))
     result = np.empty(left.shape, np.int16)
-    matrices = [wrap(device, array) for array in (left, right, result)]
-    call("latch_stereo_match", None, byref(settings), *matrices)
-    for matrix in matrices:
-        liblatch.latch_matrix_unref(matrix)
+    operate("latch_stereo_match", byref(settings), left, right, result.view(np.uint16))
     return result
 
 
@@ -85,9 +69,9 @@ def score(matcher, folder):
     return np.mean(scores, axis=0)
 
 
-def compare_accuracy(report, device, folder):
+def compare_accuracy(report, folder):
     for method in METHODS:
-        density, bad, good = ours = score(partial(match, device, method), folder)
+        density, bad, good = ours = score(partial(match, method), folder)
         theirs = score(partial(match_with_opencv, method), folder)
         enough = density >= 0.81 and bad <= 0.043 if method == "block" else good >= 0.89
         report.check(
@@ -96,14 +80,14 @@ def compare_accuracy(report, device, folder):
         )
 
 
-def compare_time(device, folder):
+def compare_time(folder):
     views = [
         cv2.resize(cv2.imread(str(folder / "aloe" / f"{side}.png"), 0), (1920, 1080))
         for side in ("left", "right")
     ]
     for method in METHODS:
         calls = (
-            partial(match, device, method, *views, 128),
+            partial(match, method, *views, 128),
             partial(opencv_matcher(method, 128).compute, *views),
         )
         seconds = np.empty((5, len(calls)))
@@ -116,16 +100,14 @@ def compare_time(device, folder):
 
 
 def main():
-    report, device = Report(), c_void_p()
-    call("latch_device_open", 0, 0, byref(device))
+    report = Report()
     data = os.environ.get("LATCH_TEST_DATA")
     if not data:
         report.skip("the Middlebury pairs", "LATCH_TEST_DATA is not set")
     elif "--time" in sys.argv:
-        compare_time(device, Path(data, "stereo"))
+        compare_time(Path(data, "stereo"))
     else:
-        compare_accuracy(report, device, Path(data, "stereo"))
-    liblatch.latch_device_unref(device)
+        compare_accuracy(report, Path(data, "stereo"))
     report.finish()
 
 

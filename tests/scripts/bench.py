@@ -11,8 +11,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from tap import Report
+from under_test import BUILD, skip_all_without
 
-BUILD = Path(os.environ["LATCH_BUILD_DIR"])
 SHRINK = 8
 QUICKLY = f"--shrink={SHRINK}", "--seconds=0", f"--python={sys.executable}", "--json=report.json"
 
@@ -107,6 +107,7 @@ def write_pictures():
 
 
 def main():
+    skip_all_without("GStreamer")
     report = Report()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

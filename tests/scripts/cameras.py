@@ -12,8 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import gi
-from installation import BUILD, PATIENCE, output_of, run_cases, without_decoders_of
+from installation import PATIENCE, output_of, run_cases, without_decoders_of
 from tap import Skip
+from under_test import STANDIN, lacking
 
 gi.require_version("Gst", "1.0")
 gi.require_version("GstRtspServer", "1.0")
@@ -204,10 +205,9 @@ def a_silent_camera_and_a_late_one_are_called_again(installed):
 
 
 def with_two_gpus(installed):
-    standin = BUILD / "tests/standin"
-    if not (standin / "libcuda.so.1").exists():
-        raise Skip("this is a build without CUDA")
-    return {"LATCH_DEVICE": "", "LD_LIBRARY_PATH": f"{standin}:{installed.libdir}"}
+    if reason := lacking("CUDA"):
+        raise Skip(reason)
+    return {"LATCH_DEVICE": "", "LD_LIBRARY_PATH": f"{STANDIN}:{installed.libdir}"}
 
 
 def a_lost_gpu_ends_the_process(installed):

@@ -14,20 +14,10 @@ from pathlib import Path
 
 import numpy as np
 from tap import Report
+from under_test import BUILD, ON_STANDIN, ROOT, lacking
 
-ROOT = Path(__file__).resolve().parents[2]
 RECORDS = ROOT / "tests/compatibility"
-BUILD = Path(os.environ["LATCH_BUILD_DIR"])
-STANDIN = BUILD / "tests/standin"
-DEVICES = {
-    "the CPU": {"LATCH_DEVICE": "cpu"},
-    "the stand-in": {
-        "LATCH_DEVICE": "cuda",
-        "LD_LIBRARY_PATH": f"{STANDIN}:{os.environ['LD_LIBRARY_PATH']}",
-        "GST_REGISTRY": str(STANDIN / "registry.bin"),
-        "CUDA_VISIBLE_DEVICES": "0",
-    },
-}
+DEVICES = {"the CPU": {"LATCH_DEVICE": "cpu"}, "the stand-in": ON_STANDIN}
 WIDTH, HEIGHT = 320, 240
 RESULTS = {
     "results-1.jsonl": (3, "max-keypoints=40 label=door ! cudamatch ! latchgeometry"),
@@ -200,8 +190,8 @@ def main():
     report = Report()
     facts = library_facts("cuda/liblatch.so", "latch")
     report.check(keeps("liblatch.txt", facts), "liblatch keeps its interface")
-    if not (BUILD / "gst").exists():
-        report.skip("the plugin keeps its promises", "this is a build without GStreamer")
+    if reason := lacking("GStreamer"):
+        report.skip("the plugin keeps its promises", reason)
         report.finish()
     facts = library_facts("gst/lib/libgstlatch-1.0.so", "gst/latch", "gstreamer-video-1.0")
     report.check(keeps("libgstlatch.txt", facts), "libgstlatch keeps its interface")
@@ -209,8 +199,8 @@ def main():
     for record in RESULTS:
         for device, environment in DEVICES.items():
             description = f"{device} writes {record} again"
-            if environment["LATCH_DEVICE"] == "cuda" and not (STANDIN / "libcuda.so.1").exists():
-                report.skip(description, "this is a build without CUDA")
+            if environment is ON_STANDIN and (reason := lacking("CUDA")):
+                report.skip(description, reason)
             else:
                 report.check(writes_again(record, environment), description)
     report.finish()

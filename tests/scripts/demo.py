@@ -14,8 +14,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from tap import Report
+from under_test import ROOT, skip_all_without
 
-PIPELINES = Path(__file__).resolve().parents[2] / "pipelines"
+PIPELINES = ROOT / "pipelines"
 WIDTH, HEIGHT, FRAMES = 160, 120, 6
 PATTERN = "videotestsrc pattern=smpte horizontal-speed=2"
 SIZE = f"video/x-raw,format=I420,width={WIDTH},height={HEIGHT}"
@@ -135,6 +136,7 @@ def test_webcam_draws_on_raw_and_mjpeg_frames():
 
 
 def main():
+    skip_all_without("GStreamer")
     report = Report()
     for test in [test for name, test in globals().items() if name.startswith("test_")]:
         with tempfile.TemporaryDirectory() as folder:

@@ -4,19 +4,11 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 from tap import Report
+from under_test import BUILD, ON_STANDIN, ROOT, lacking
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ["LATCH_BUILD_DIR"])
-STANDIN = BUILD / "tests/standin"
-ON_STANDIN = {
-    "LD_LIBRARY_PATH": f"{STANDIN}:{os.environ['LD_LIBRARY_PATH']}",
-    "GST_REGISTRY": str(STANDIN / "registry.bin"),
-    "CUDA_VISIBLE_DEVICES": "0,1",
-}
 WIDTH, HEIGHT = 160, 120
 
 
@@ -108,6 +100,13 @@ def the_c_example_refuses_half_a_frame():
     return result.returncode == 1 and b"within a frame" in result.stderr
 
 
+def the_c_example_reports_a_full_disk():
+    example = BUILD / "pipelines/track_features"
+    line = f'exec "$0" cpu {WIDTH} {HEIGHT} >/dev/full'
+    result = run("sh", "-c", line, example, given=panning_frames())
+    return result.returncode == 1 and b"cannot be written" in result.stderr
+
+
 def the_c_example_prints_the_same_on_a_gpu():
     on_gpu = tracking("cuda", panning_frames(), **ON_STANDIN).stdout
     return on_gpu and on_gpu == tracking("cpu", panning_frames()).stdout
@@ -120,6 +119,7 @@ def main():
         an_unknown_option_is_refused,
         the_c_example_follows_a_pan,
         the_c_example_refuses_half_a_frame,
+        the_c_example_reports_a_full_disk,
     ]
     with_cuda = [
         each_gpu_is_described,
@@ -127,13 +127,12 @@ def main():
         the_c_example_prints_the_same_on_a_gpu,
     ]
     with_plugin = [the_vignette_darkens_the_corners, the_ripple_shifts_rows_along_a_wave]
-    for test in anywhere + with_cuda + with_plugin:
-        if test not in anywhere and not (STANDIN / "libcuda.so.1").exists():
-            report.skip(test.__name__, "this is a build without CUDA")
-        elif test in with_plugin and not (BUILD / "gst").exists():
-            report.skip(test.__name__, "this is a build without GStreamer")
-        else:
-            report.check(test(), test.__name__)
+    for tests, parts in (anywhere, []), (with_cuda, ["CUDA"]), (with_plugin, ["CUDA", "GStreamer"]):
+        for test in tests:
+            if reason := lacking(*parts):
+                report.skip(test.__name__, reason)
+            else:
+                report.check(test(), test.__name__)
     report.finish()
 
 

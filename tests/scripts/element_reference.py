@@ -4,7 +4,6 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import gi
 
@@ -12,9 +11,10 @@ gi.require_version("Gst", "1.0")
 gi.require_version("GstBase", "1.0")
 from gi.repository import GObject, Gst, GstBase
 from tap import Report
+from under_test import ROOT, skip_all_without
 
 Gst.init(None)
-PAGE = Path(__file__).resolve().parents[2] / "docs/elements.md"
+PAGE = ROOT / "docs/elements.md"
 BASES = GstBase.BaseTransform, GstBase.Aggregator
 INHERITED_PROPERTIES = {spec.name for base in BASES for spec in GObject.list_properties(base)}
 INHERITED_SIGNALS = {name for base in BASES for name in GObject.signal_list_names(base)}
@@ -90,9 +90,7 @@ def differences(sections, element, name):
 
 
 def main():
-    if not Path(os.environ["LATCH_BUILD_DIR"], "gst").is_dir():
-        print("1..0 # SKIP this is a build without GStreamer")
-        return
+    skip_all_without("GStreamer")
     parts = ["", *re.split(r"^## (.+)\n", PAGE.read_text(), flags=re.MULTILINE)]
     sections = dict(zip(parts[::2], parts[1::2], strict=True))
     elements = [quoted(row[0])[0] for row in rows(sections[""], "element")]

@@ -10,9 +10,8 @@ import tempfile
 from pathlib import Path
 
 from tap import Report
+from under_test import BUILD, ROOT, skip_all_without
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ["LATCH_BUILD_DIR"])
 PATIENCE = 60  # seconds; only a failing test waits this long
 
 
@@ -86,9 +85,7 @@ def without_decoders_of(media_type):
 
 def run_cases(*cases, set_up=lambda installed: None):
     """Call each with what is installed, and print TAP. A case fails by raising."""
-    if not (BUILD / "bindings/GstLatch-1.0.typelib").exists():
-        print("1..0 # SKIP this is a build without GStreamer or without introspection")
-        return
+    skip_all_without("GStreamer", "introspection")
     report = Report()
     with tempfile.TemporaryDirectory() as folder:
         installed = Installation(Path(folder))

@@ -6,12 +6,13 @@ import socket
 
 import cv2
 import numpy as np
-from installation import ROOT, output_of, run_cases, without_decoders_of
+from installation import output_of, run_cases, without_decoders_of
 from tap import Skip
+from under_test import ROOT
 
 WIDTH, HEIGHT, FRAMES = 320, 240, 6
 SHIFT = 3, -2  # pixels a frame
-CLIP = "a clip #1.mkv"
+CLIP = "door-12:30 #1.mkv"
 EXAMPLES = "./track", "./track.py"
 
 

@@ -24,8 +24,8 @@ import numpy as np
 gi.require_version("Gst", "1.0")
 from gi.repository import GLib, Gst
 from tap import Report
+from under_test import ROOT, skip_all_without
 
-ROOT = Path(__file__).resolve().parents[2]
 WIDTH, HEIGHT, FRAMES, STEP = 240, 180, 3, 3
 PATIENCE = 120  # seconds; only a hang takes this long
 
@@ -220,9 +220,7 @@ def try_line(page, line, files):
 
 
 def main():
-    if not Path(os.environ["LATCH_BUILD_DIR"], "gst").is_dir():
-        print("1..0 # SKIP this is a build without GStreamer")
-        return
+    skip_all_without("GStreamer")
     os.environ["LATCH_DEVICE"] = "cpu"
     Gst.init(None)
     lines = list(find_lines())

@@ -11,15 +11,8 @@ import zlib
 from pathlib import Path
 
 from tap import Report
+from under_test import ON_STANDIN, lacking, skip_all_without
 
-BUILD = Path(os.environ["LATCH_BUILD_DIR"])
-STANDIN = BUILD / "tests/standin"
-ON_STANDIN = {
-    "LATCH_DEVICE": "cuda",
-    "LD_LIBRARY_PATH": f"{STANDIN}:{os.environ['LD_LIBRARY_PATH']}",
-    "GST_REGISTRY": str(STANDIN / "registry.bin"),
-    "CUDA_VISIBLE_DEVICES": "0",
-}
 # The test sees the peak of resident memory. The cap only keeps a failure from harming the machine.
 MOST_RESIDENT_KIB = 100 << 10
 CAP_BYTES = (1 << 30) + (os.cpu_count() << 24)
@@ -71,7 +64,7 @@ def refuses(reader, path, words, **environment):
         _, status, usage = os.wait4(process.pid, 0)
     errors = said.split("ERROR: from element")[1:]
     named = len(errors) == 1 and str(path) in errors[0] and words in errors[0]
-    passed = named and os.WIFEXITED(status) and usage.ru_maxrss < MOST_RESIDENT_KIB
+    passed = named and os.waitstatus_to_exitcode(status) > 0 and usage.ru_maxrss < MOST_RESIDENT_KIB
     if not passed:
         print(f"# {reader}: status {status}, {usage.ru_maxrss} KiB, {said!r}")
     return passed
@@ -142,6 +135,7 @@ def running_out_of_device_memory_fails_only_the_pipeline_that_asked(_path):
 
 
 def main():
+    skip_all_without("GStreamer")
     report = Report()
     anywhere = [
         a_picture_that_claims_a_huge_size_is_refused,
@@ -154,10 +148,8 @@ def main():
         running_out_of_device_memory_fails_only_the_pipeline_that_asked,
     ]
     for test in anywhere + with_cuda:
-        if not (BUILD / "gst").exists():
-            report.skip(test.__name__, "this is a build without GStreamer")
-        elif test in with_cuda and not (STANDIN / "libcuda.so.1").exists():
-            report.skip(test.__name__, "this is a build without CUDA")
+        if test in with_cuda and (reason := lacking("CUDA")):
+            report.skip(test.__name__, reason)
         else:
             # Scanning the plugins must not count against the caps.
             scan = os.environ | (ON_STANDIN if test in with_cuda else {})

@@ -9,8 +9,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 from tap import Report
+from under_test import ROOT, skip_all_without
 
-EXAMPLE = Path(__file__).resolve().parents[2] / "pipelines" / "stereo-depth"
+EXAMPLE = ROOT / "pipelines" / "stereo-depth"
+LEFT = 'the 7" lens, left\\ eye!'
 WALL, SQUARE = 4, 12  # disparities in pixels
 ON_WALL, ON_SQUARE = np.s_[5:20, 20:140], np.s_[48:72, 68:92]
 FOCAL_LENGTH, BASELINE = 300, 60
@@ -31,7 +33,7 @@ def write_inputs(folder):
     left[40:80, 60:100] = right[40:80, 60 - SQUARE : 100 - SQUARE] = random.integers(
         0, 256, (40, 40)
     )
-    for name, picture in ("left eye", left), ("right", right), ("both", np.hstack((left, right))):
+    for name, picture in (LEFT, left), ("right", right), ("both", np.hstack((left, right))):
         cv2.imwrite(str(folder / f"{name}.png"), picture)
     (folder / "rig.yml").write_text(RIG)
 
@@ -60,13 +62,14 @@ def refuses(folder, words, *arguments):
 
 
 def main():
+    skip_all_without("GStreamer")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_inputs(folder)
         depths = (FOCAL_LENGTH * BASELINE / pixels for pixels in (WALL, SQUARE))
         to_depth = "output=depth", "calibration-location=rig.yml", "calibration-unit=1"
         results = {
-            "two pictures": gives(folder, 16 * WALL, 16 * SQUARE, "left eye.png", "right.png"),
+            "two pictures": gives(folder, 16 * WALL, 16 * SQUARE, f"{LEFT}.png", "right.png"),
             "depth from one side by side": gives(folder, *depths, "both.png", *to_depth),
             "a bad property is refused": refuses(folder, "size of 4", "both.png", "window-size=4"),
             "a missing file is named": refuses(folder, "absent.png", "absent.png", "right.png"),

@@ -2,7 +2,6 @@
 """latch-train, on generated photographs."""
 
 import json
-import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,8 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from tap import Report
+from under_test import BUILD, skip_all_without
 
-TRAIN = Path(os.environ["LATCH_BUILD_DIR"], "tools/latch-train")
+TRAIN = BUILD / "tools/latch-train"
 QUICK = ["--pairs", "1024", "--candidates", "1500"]
 
 
@@ -33,6 +33,7 @@ def checks(folder):
     photograph = photographs / "a.png"
     cv2.imwrite(str(photograph), cv2.resize(noise, (400, 300), interpolation=cv2.INTER_CUBIC))
     cv2.imwrite(str(blank / "a.png"), np.zeros((50, 50), np.uint8))
+    (photographs / "older").mkdir()
     (photographs / "notes.txt").write_text("not a picture")
 
     first, again, other = (folder / name for name in ("first", "again", "other"))
@@ -42,6 +43,7 @@ def checks(folder):
     yield "a seed gives one arrangement", first.read_bytes() == again.read_bytes()
     yield "another seed gives another", first.read_bytes() != other.read_bytes()
     yield "other files are passed over", "notes.txt: passed over" in learnt.stderr
+    yield "so are folders, as such", "older: passed over: a folder" in learnt.stderr
 
     used = arrangement_in_results(photograph, f"arrangement-location={first}")
     yield "latchdescribe uses it", used in learnt.stdout
@@ -51,12 +53,14 @@ def checks(folder):
         ("a missing folder", ["-o", first, folder / "absent"], "absent"),
         ("blank photographs", ["-o", first, blank], "more texture"),
         ("a missing output folder", ["-o", folder / "absent/a", photographs], "no folder"),
+        ("a folder as the output", ["-o", blank, blank], "it is a folder"),
     ]:
         result = train(*arguments)
         yield f"{name} is refused", result.returncode == 1 and words in result.stderr
     yield "a failure keeps the old file", first.read_bytes() == again.read_bytes()
 
 
+skip_all_without("GStreamer")
 report = Report()
 with tempfile.TemporaryDirectory() as scratch:
     for name, passed in checks(Path(scratch)):

@@ -4,17 +4,13 @@
 import base64
 import json
 import os
-import sys
 
 import cv2
 import numpy as np
-from installation import BUILD
 from tap import Report
+from under_test import skip_all_without
 
-if not (BUILD / "bindings/GstLatch-1.0.typelib").exists():
-    print("1..0 # SKIP this is a build without GStreamer or without introspection")
-    sys.exit()
-os.environ["GI_TYPELIB_PATH"] = str(BUILD / "bindings")
+skip_all_without("GStreamer", "introspection")
 
 import gi
 
