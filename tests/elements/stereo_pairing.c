@@ -1,4 +1,4 @@
-/* latchstereo: which left frame meets which right frame. */
+/* The elements with two inputs: which frame meets which, and what goes on when none does. */
 #include "stereo_views.h"
 
 #define PERIOD (GST_SECOND / 30)
@@ -127,6 +127,89 @@ TEST(pairing_goes_on_after_a_gap) {
   CHECK_EQUAL(element_stat(run_element(run, "s"), "drops"), 3);
 }
 
+/* The two cameras of an element. They are live, and their clock moves only when it is cranked. */
+typedef struct {
+  GstHarness *first, *second;
+} Cameras;
+
+static Cameras live_cameras(const char *element, const char *first_pad, const char *second_pad) {
+  start_gstreamer();
+  GstHarness *first = gst_harness_new_with_padnames(element, first_pad, "src");
+  Cameras cameras = {first, gst_harness_new_with_element(first->element, second_pad, NULL)};
+  gst_harness_use_testclock(first);
+  gst_harness_set_src_caps_str(cameras.first, grey_caps(WIDTH, HEIGHT));
+  gst_harness_set_src_caps_str(cameras.second, grey_caps(WIDTH, HEIGHT));
+  return cameras;
+}
+
+static void free_cameras(Cameras *cameras) {
+  gst_harness_teardown(cameras->second);
+  gst_harness_teardown(cameras->first);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cameras, free_cameras)
+
+/* The next gap in the output must be this one, with caps and a segment in force. */
+static void expect_gap(GstHarness *output, GstClockTime start, GstClockTime length,
+                       GstGapFlags flags) {
+  g_autoptr(GstEvent) gap = NULL;
+  do {
+    gst_clear_event(&gap);
+    gap = gst_harness_pull_event(output);
+    CHECK_THAT(gap, "no gap came out");
+  } while (GST_EVENT_TYPE(gap) != GST_EVENT_GAP);
+  GstClockTime its_start = 0, its_length = 0;
+  GstGapFlags its_flags = 0;
+  gst_event_parse_gap(gap, &its_start, &its_length);
+  gst_event_parse_gap_flags(gap, &its_flags);
+  CHECK(its_start == start && its_length == length && its_flags == flags);
+  g_autoptr(GstEvent) segment = gst_pad_get_sticky_event(output->sinkpad, GST_EVENT_SEGMENT, 0);
+  CHECK(segment && gst_pad_has_current_caps(output->sinkpad));
+  CHECK_EQUAL(gst_harness_buffers_in_queue(output), 0);
+}
+
+static void push_gap(GstHarness *camera, GstClockTime start, GstClockTime length) {
+  CHECK(gst_harness_push_event(camera, gst_event_new_gap(start, length)));
+}
+
+static void flush(const Cameras *cameras) {
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  GstEvent *events[] = {gst_event_new_flush_start(), gst_event_new_flush_stop(TRUE),
+                        gst_event_new_segment(&segment)};
+  for (int i = 0; i < COUNT_OF(events); i++) {
+    gst_harness_push_event(cameras->first, gst_event_ref(events[i]));
+    gst_harness_push_event(cameras->second, events[i]);
+  }
+}
+
+static void check_gaps_pass(const char *element, const char *first_pad, const char *second_pad) {
+  g_auto(Cameras) cameras = live_cameras(element, first_pad, second_pad);
+  for (int round = 0; round < 2; round++) {
+    push_gap(cameras.first, 0, 10 * PERIOD);
+    push_gap(cameras.second, 0, 5 * PERIOD);
+    expect_gap(cameras.first, 0, 10 * PERIOD, 0);
+    push_gap(cameras.second, 5 * PERIOD, 15 * PERIOD);
+    push_gap(cameras.second, 20 * PERIOD, PERIOD);
+    push_gap(cameras.first, 10 * PERIOD, 20 * PERIOD);
+    expect_gap(cameras.first, 10 * PERIOD, 20 * PERIOD, 0);
+    flush(&cameras);
+  }
+}
+
+TEST(gaps_on_both_sides_go_on_at_once_and_only_once) {
+  check_gaps_pass("latchstereo", "left", "right");
+  check_gaps_pass("latchcrossmatch", "sink", "reference");
+}
+
+TEST(a_frame_that_is_dropped_leaves_a_gap) {
+  g_auto(Cameras) cameras = live_cameras("latchstereo", "left", "right");
+  push_gap(cameras.second, 0, 10 * PERIOD);
+  GstBuffer *frame = dots_frame(LATCH_SIDE_LEFT, 1, PERIOD);
+  GST_BUFFER_DURATION(frame) = PERIOD;
+  CHECK_EQUAL(gst_harness_push(cameras.first, frame), GST_FLOW_OK);
+  expect_gap(cameras.first, PERIOD, PERIOD, GST_GAP_FLAG_MISSING_DATA);
+}
+
 /* The element may wait on the clock more than once, since any input wakes it. */
 static void crank_until_a_drop(GstHarness *harness) {
   g_autoptr(GstTestClock) clock = gst_harness_get_testclock(harness);
@@ -143,17 +226,12 @@ static void crank_until_a_drop(GstHarness *harness) {
   }
 }
 
-/* A harness is a live source, and has a clock that moves only when it is cranked. */
 TEST(a_live_camera_that_stalls_does_not_block_the_other) {
-  start_gstreamer();
-  g_autoptr(GstHarness) left = gst_harness_new_with_padnames("latchstereo", "left", "src");
-  g_autoptr(GstHarness) right = gst_harness_new_with_element(left->element, "right", NULL);
-  gst_harness_use_testclock(left);
-  gst_harness_set_src_caps_str(left, grey_caps(WIDTH, HEIGHT));
-  gst_harness_set_src_caps_str(right, grey_caps(WIDTH, HEIGHT));
-
+  g_auto(Cameras) cameras = live_cameras("latchstereo", "left", "right");
+  GstHarness *left = cameras.first, *right = cameras.second;
   CHECK_EQUAL(gst_harness_push(left, dots_frame(LATCH_SIDE_LEFT, 0, 0)), GST_FLOW_OK);
   crank_until_a_drop(left);
+  expect_gap(left, 0, GST_CLOCK_TIME_NONE, GST_GAP_FLAG_MISSING_DATA);
 
   CHECK_EQUAL(gst_harness_push(right, dots_frame(LATCH_SIDE_RIGHT, 1, PERIOD)), GST_FLOW_OK);
   CHECK_EQUAL(gst_harness_push(left, dots_frame(LATCH_SIDE_LEFT, 1, PERIOD)), GST_FLOW_OK);

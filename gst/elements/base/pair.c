@@ -42,6 +42,7 @@ static int count_inputs(gpointer self) {
 
 static void reset(GstAggregator *base) {
   GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(base);
+  private_of(base)->pairing.gap_is_reported = FALSE;
   if (klass->reset)
     klass->reset(GST_LATCH_PAIR(base));
 }
@@ -76,7 +77,7 @@ static gboolean negotiate_pictures(GstAggregator *base) {
   return gst_latch_output_configure(&self->output, &self->worker, caps);
 }
 
-/* Caps are settled when there is a pair to send, as only then are both inputs known. */
+/* Caps are settled when there is a pair or a gap to send, as only then is the first input known. */
 static gboolean postpone_negotiation(GstAggregator *base) {
   private_of(base)->negotiated = FALSE;
   return TRUE;
@@ -84,9 +85,6 @@ static gboolean postpone_negotiation(GstAggregator *base) {
 
 static gboolean negotiate(GstAggregator *base) {
   GstLatchPairPrivate *self = private_of(base);
-  if (!self->pairing.inputs[GST_LATCH_FIRST].caps ||
-      !self->pairing.inputs[count_inputs(base) - 1].caps)
-    return gst_latch_worker_fail_without_caps(&self->worker);
   if (self->negotiated)
     return TRUE;
   if (!passes_on(base, self->pairing.inputs[GST_LATCH_FIRST].pad))
@@ -106,13 +104,19 @@ static gboolean process(GstAggregator *base, GstLatchFrame frames[GST_LATCH_INPU
   GstLatchPairPrivate *self = private_of(base);
   GstLatchPairClass *klass = GST_LATCH_PAIR_GET_CLASS(base);
   gboolean moved = FALSE;
+  if (!self->pairing.inputs[GST_LATCH_FIRST].caps ||
+      !self->pairing.inputs[count_inputs(base) - 1].caps)
+    return gst_latch_worker_fail_without_caps(&self->worker);
   gst_latch_worker_begin_frame(&self->worker);
   if (self->worker.failed ||
-      !gst_latch_worker_follow(&self->worker, frames[GST_LATCH_FIRST].buffer, &moved) ||
-      !negotiate(base))
+      !gst_latch_worker_follow(&self->worker, frames[GST_LATCH_FIRST].buffer, &moved))
     return FALSE;
-  if (moved)
+  if (moved) {
     reset(base);
+    self->negotiated = FALSE;
+  }
+  if (!negotiate(base))
+    return FALSE;
   gboolean ok = klass->process ? klass->process(GST_LATCH_PAIR(base), &frames[GST_LATCH_FIRST],
                                                 &frames[GST_LATCH_SECOND])
                                : gst_latch_output_render(&self->output, &frames[GST_LATCH_FIRST],
@@ -160,13 +164,36 @@ static GstFlowReturn send_pair(GstAggregator *base) {
   return flow;
 }
 
+static GstPadProbeReturn drop_placeholder(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
+  return gst_latch_is_gap(info->data) ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+}
+
+/* A gap must follow the caps and the segment, which GstAggregator sends only ahead of a buffer. So
+ * it is given a placeholder, which goes no further than the source pad. */
+static GstFlowReturn send_gap(GstAggregator *base, GstEvent *gap) {
+  if (!private_of(base)->pairing.inputs[GST_LATCH_FIRST].caps)
+    return GST_FLOW_OK;
+  GstClockTime start = GST_CLOCK_TIME_NONE;
+  gst_event_parse_gap(gap, &start, NULL);
+  adopt_segment(base, start);
+  if (!negotiate(base))
+    return GST_LATCH_FLOW_FAILED;
+  GstBuffer *placeholder = gst_buffer_new();
+  GST_BUFFER_FLAG_SET(placeholder, GST_BUFFER_FLAG_GAP);
+  GstFlowReturn flow = gst_aggregator_finish_buffer(base, placeholder);
+  if (flow == GST_FLOW_OK)
+    gst_pad_push_event(base->srcpad, gst_event_ref(gap));
+  return flow;
+}
+
 static GstFlowReturn aggregate(GstAggregator *base, gboolean timed_out) {
   GstLatchPairPrivate *self = private_of(base);
-  GstLatchPairingState state = gst_latch_pairing_advance(&self->pairing, timed_out);
+  g_autoptr(GstEvent) gap = NULL;
+  GstLatchPairingState state = gst_latch_pairing_advance(&self->pairing, timed_out, &gap);
   if (state == GST_LATCH_PAIRING_READY)
     return send_pair(base);
   if (state == GST_LATCH_PAIRING_WAITS)
-    return GST_FLOW_OK;
+    return gap ? send_gap(base, gap) : GST_FLOW_OK;
   gst_latch_worker_drain(&self->worker);
   return GST_FLOW_EOS;
 }
@@ -362,4 +389,6 @@ static void gst_latch_pair_class_init(GstLatchPairClass *klass) {
 static void gst_latch_pair_init(GstLatchPair *self) {
   gst_latch_worker_init(&private_of(self)->worker, self);
   private_of(self)->pairing = (GstLatchPairing){&private_of(self)->worker, .max_skew = -1};
+  gst_pad_add_probe(GST_AGGREGATOR(self)->srcpad, GST_PAD_PROBE_TYPE_BUFFER, drop_placeholder, NULL,
+                    NULL);
 }

@@ -1,5 +1,6 @@
 /* Base class of the elements with two video inputs. It pairs their frames by running time, and
- * drops and counts those without a partner. The output ends when either input does.
+ * drops and counts those without a partner. Where the first input gives no pair, the output has a
+ * gap event. It ends when either input does.
  *
  * It has the properties `device`, `stats` and `max-skew`. A subclass adds three pad templates. If
  * it overrides `start` or `stop` of GstAggregator, it chains up. */

@@ -47,15 +47,23 @@ static GstLatchInput *find_early_input(GstLatchPairing *pairing, GstBuffer *cons
   return times[!early] - times[early] > allowed ? &pairing->inputs[early] : NULL;
 }
 
-/* GstAggregator turns a gap event into such a buffer. */
-static gboolean is_gap(GstBuffer *buffer) {
-  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
-}
-
 static void drop(GstLatchPairing *pairing, const GstLatchInput *input) {
   g_autoptr(GstBuffer) dropped = gst_aggregator_pad_pop_buffer(input->pad);
-  if (dropped && !is_gap(dropped))
+  if (dropped && !gst_latch_is_gap(dropped))
     gst_latch_worker_count_drop(pairing->worker);
+}
+
+/* A gap is reported at once, though it stays on its pad until the other input has got past it. */
+static GstEvent *report_gap(GstLatchPairing *pairing, GstBuffer *first, gboolean is_dropped) {
+  gboolean is_gap = gst_latch_is_gap(first);
+  gboolean is_news = is_gap ? !pairing->gap_is_reported : is_dropped;
+  pairing->gap_is_reported = is_gap && !is_dropped;
+  if (!is_news || !GST_BUFFER_PTS_IS_VALID(first))
+    return NULL;
+  GstEvent *gap = gst_event_new_gap(first->pts, first->duration);
+  if (!is_gap) /* so that a mixer goes on showing the last picture */
+    gst_event_set_gap_flags(gap, GST_GAP_FLAG_MISSING_DATA);
+  return gap;
 }
 
 /* Whether the other input's frame falls before the end of the gap, and so can have no partner. */
@@ -71,12 +79,13 @@ static gboolean gap_covers(const GstLatchPairing *pairing, GstBuffer *const fram
 /* The input whose frame or gap must go, or NULL if the two make a pair. */
 static GstLatchInput *find_unpaired_input(GstLatchPairing *pairing, GstBuffer *const frames[]) {
   for (int i = 0; i < GST_LATCH_INPUT_COUNT; i++)
-    if (is_gap(frames[i]))
+    if (gst_latch_is_gap(frames[i]))
       return &pairing->inputs[gap_covers(pairing, frames, i) ? !i : i];
   return find_early_input(pairing, frames);
 }
 
-GstLatchPairingState gst_latch_pairing_advance(GstLatchPairing *pairing, gboolean timed_out) {
+GstLatchPairingState gst_latch_pairing_advance(GstLatchPairing *pairing, gboolean timed_out,
+                                               GstEvent **gap) {
   GstLatchInput *inputs = pairing->inputs;
   gboolean has_two = gst_latch_pairing_count_inputs(pairing) == GST_LATCH_INPUT_COUNT;
   GstAggregatorPad *last_pad = inputs[has_two ? GST_LATCH_SECOND : GST_LATCH_FIRST].pad;
@@ -84,16 +93,19 @@ GstLatchPairingState gst_latch_pairing_advance(GstLatchPairing *pairing, gboolea
   g_autoptr(GstBuffer) second = gst_aggregator_pad_peek_buffer(last_pad);
   if (first && second) {
     gst_latch_pairing_end_waiting(pairing);
-    const GstLatchInput *unpaired = is_gap(first) ? &inputs[GST_LATCH_FIRST] : NULL;
+    const GstLatchInput *unpaired = gst_latch_is_gap(first) ? &inputs[GST_LATCH_FIRST] : NULL;
     if (has_two)
       unpaired = find_unpaired_input(pairing, (GstBuffer *[]){first, second});
     if (!unpaired)
       return GST_LATCH_PAIRING_READY;
+    *gap = report_gap(pairing, first, unpaired == &inputs[GST_LATCH_FIRST]);
     drop(pairing, unpaired);
     return GST_LATCH_PAIRING_WAITS;
   }
   gboolean ended = (!first && gst_aggregator_pad_is_eos(inputs[GST_LATCH_FIRST].pad)) ||
                    (!second && gst_aggregator_pad_is_eos(last_pad));
+  if (first && timed_out && !ended)
+    *gap = report_gap(pairing, first, TRUE);
   if ((ended || timed_out) && (first || second) && has_two)
     drop(pairing, &inputs[first ? GST_LATCH_FIRST : GST_LATCH_SECOND]);
   return ended ? GST_LATCH_PAIRING_ENDED : GST_LATCH_PAIRING_WAITS;

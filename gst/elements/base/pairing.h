@@ -22,7 +22,8 @@ typedef struct {
 typedef struct {
   GstLatchWorker *worker; /* counts the drops */
   GstLatchInput inputs[GST_LATCH_INPUT_COUNT];
-  gint64 max_skew; /* under the element's object lock; -1 for half a frame */
+  gint64 max_skew;          /* under the element's object lock; -1 for half a frame */
+  gboolean gap_is_reported; /* the one that waits on the first pad */
 } GstLatchPairing;
 
 typedef enum {
@@ -36,8 +37,15 @@ static inline int gst_latch_pairing_count_inputs(const GstLatchPairing *pairing)
   return pairing->inputs[GST_LATCH_SECOND].pad ? GST_LATCH_INPUT_COUNT : 1;
 }
 
-/* Looks at the next frame of each pad, and drops one that can have no partner. */
-GstLatchPairingState gst_latch_pairing_advance(GstLatchPairing *pairing, gboolean timed_out);
+/* Looks at the next frame of each pad, and drops one that can have no partner. If that leaves some
+ * of the first input's time without a pair, `*gap` gets an event that says so. */
+GstLatchPairingState gst_latch_pairing_advance(GstLatchPairing *pairing, gboolean timed_out,
+                                               GstEvent **gap);
+
+/* GstAggregator turns a gap event into such a buffer. */
+static inline gboolean gst_latch_is_gap(GstBuffer *buffer) {
+  return GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_GAP) && gst_buffer_get_size(buffer) == 0;
+}
 
 /* In a live pipeline, the running time at which to give up on the missing frame. Until the stalled
  * camera returns, the other's frames are then dropped as they come. */
