@@ -139,8 +139,10 @@ bool latch_describer_hides_all(const LatchDescriber *describer, int width, int h
   bool has_room = false;
   /* A frame that is too small for any corner is not the settings' doing. */
   int margin = min_int(width, height) > 2 * EDGE_MARGIN ? EDGE_MARGIN : 0;
-  for (int y = max_int(grid.top, margin); y < height - margin && !has_room; y++)
-    for (int x = max_int(grid.left, margin); x < width - margin && !has_room; x += MASK_CELL)
+  int right = min_int(grid.right, width - 1 - margin);
+  int bottom = min_int(grid.bottom, height - 1 - margin);
+  for (int y = max_int(grid.top, margin); y <= bottom && !has_room; y++)
+    for (int x = max_int(grid.left, margin); x <= right && !has_room; x += MASK_CELL)
       has_room = mask_allows(&grid, x, y, SUPPORT_RADIUS);
   free(counts);
   return !has_room;

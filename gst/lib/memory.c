@@ -40,7 +40,8 @@ static gboolean zero_margins(GstMemory *memory, GstMemoryFlags asked) {
     return TRUE;
   if (!gst_memory_map(memory, &map, GST_MAP_WRITE))
     return FALSE;
-  memset(map.data - memory->offset, 0, memory->maxsize);
+  memset(map.data - memory->offset, 0, memory->offset);
+  memset(map.data + map.size, 0, map.maxsize - map.size);
   gst_memory_unmap(memory, &map);
   GST_MINI_OBJECT_FLAG_SET(memory, flags);
   return TRUE;

@@ -63,16 +63,24 @@ TEST(a_sink_behind_an_element_that_passes_any_memory_gets_system_memory) {
   }
 }
 
-TEST(padding_is_zeroed_on_request) {
+TEST(the_prefix_and_the_padding_are_zeroed_on_request) {
+  enum {
+    SIZE = 100,
+    MARGIN = 64
+  };
   start_gstreamer();
   g_autoptr(GstAllocator) allocator = gst_latch_allocator_new(test_device(), LATCH_MEMORY_PINNED);
-  GstAllocationParams parameters = {GST_MEMORY_FLAG_ZERO_PADDED, .padding = 64};
+  GstAllocationParams parameters = {GST_MEMORY_FLAG_ZERO_PREFIXED | GST_MEMORY_FLAG_ZERO_PADDED,
+                                    .prefix = MARGIN, .padding = MARGIN};
+  const guint8 zeros[MARGIN] = {0};
   for (int use = 0; use < 2; use++) { /* the second gets the first one's storage */
-    g_autoptr(GstBuffer) buffer = gst_buffer_new_allocate(allocator, 100, &parameters);
-    CHECK(GST_MEMORY_IS_ZERO_PADDED(gst_buffer_peek_memory(buffer, 0)));
-    gst_buffer_set_size(buffer, 164);
-    CHECK(gst_buffer_memcmp(buffer, 100, check_allocate(64), 64) == 0);
-    gst_buffer_memset(buffer, 0, 1, 164);
+    g_autoptr(GstBuffer) buffer = gst_buffer_new_allocate(allocator, SIZE, &parameters);
+    GstMemory *memory = gst_buffer_peek_memory(buffer, 0);
+    CHECK(GST_MEMORY_IS_ZERO_PREFIXED(memory) && GST_MEMORY_IS_ZERO_PADDED(memory));
+    gst_buffer_resize(buffer, -MARGIN, MARGIN + SIZE + MARGIN);
+    CHECK(gst_buffer_memcmp(buffer, 0, zeros, MARGIN) == 0);
+    CHECK(gst_buffer_memcmp(buffer, MARGIN + SIZE, zeros, MARGIN) == 0);
+    gst_buffer_memset(buffer, 0, 1, MARGIN + SIZE + MARGIN);
   }
 }
 
