@@ -54,24 +54,19 @@ static void plan_pyramid(DescribeJob *job, Plane frame, int levels) {
                               frame.height >> i};
 }
 
-static void *place(uint8_t *scratch, size_t *total, size_t size) {
-  size_t offset = latch_layout_add(total, size);
-  return scratch ? scratch + offset : NULL;
-}
-
 /* Points the job into `scratch`, and returns the size that this needs. NULL only measures. */
 static size_t place_arrays(DescribeJob *job, uint8_t *scratch) {
   size_t total = 0, slots = (size_t)job->tile_count * TILE_CORNERS;
   for (Plane *octave = job->octaves + 1; octave < job->octaves + job->octave_count; octave++)
-    octave->data = place(scratch, &total, octave->pitch * octave->height);
+    octave->data = latch_layout_place(scratch, &total, octave->pitch * octave->height);
   for (Level *level = job->levels; level < job->levels + job->level_count; level++)
     level->smooth.data =
-        place(scratch, &total, level->smooth.pitch * level->tile_rows * TILE_HEIGHT);
-  job->tallies = place(scratch, &total, job->level_count * sizeof *job->tallies);
-  job->corner_counts = place(scratch, &total, job->tile_count);
-  job->corners = place(scratch, &total, slots * sizeof *job->corners);
-  job->ratings = place(scratch, &total, slots * sizeof *job->ratings);
-  job->squares = place(scratch, &total, (size_t)job->tile_count * TILE_SQUARES);
+        latch_layout_place(scratch, &total, level->smooth.pitch * level->tile_rows * TILE_HEIGHT);
+  job->tallies = latch_layout_place(scratch, &total, job->level_count * sizeof *job->tallies);
+  job->corner_counts = latch_layout_place(scratch, &total, job->tile_count);
+  job->corners = latch_layout_place(scratch, &total, slots * sizeof *job->corners);
+  job->ratings = latch_layout_place(scratch, &total, slots * sizeof *job->ratings);
+  job->squares = latch_layout_place(scratch, &total, (size_t)job->tile_count * TILE_SQUARES);
   return total;
 }
 

@@ -117,41 +117,32 @@ static StereoJob describe_job(const LatchStereoSettings *settings, Plane left, P
   };
 }
 
-/* Hands out parts of a block of memory. With no `start` it only adds up their sizes. */
-typedef struct {
-  uint8_t *start;
-  size_t size;
-} Scratch;
-
-static uint8_t *take_bytes(Scratch *scratch, size_t size) {
-  size_t offset = latch_layout_add(&scratch->size, size);
-  return scratch->start ? scratch->start + offset : NULL;
-}
-
-static Plane take_plane(Scratch *scratch, int width, int height, size_t pixel_size) {
+static Plane place_plane(uint8_t *scratch, size_t *total, int width, int height,
+                         size_t pixel_size) {
   size_t pitch = align_up(width, STEREO_STRIP) * pixel_size;
-  return (Plane){take_bytes(scratch, pitch * height), pitch, width, height};
+  return (Plane){latch_layout_place(scratch, total, pitch * height), pitch, width, height};
 }
 
-static size_t lay_out_scratch(StereoJob *job, uint8_t *start) {
-  Scratch scratch = {start};
+/* Points the job into `scratch`, and returns the size that this needs. NULL only measures. */
+static size_t place_arrays(StereoJob *job, uint8_t *scratch) {
+  size_t total = 0;
   int width = job->width, height = job->height;
   for (int side = 0; side < STEREO_SIDES; side++) {
-    job->census[side] = take_plane(&scratch, census_width(job), height, sizeof(uint16_t));
+    job->census[side] = place_plane(scratch, &total, census_width(job), height, sizeof(uint16_t));
     if (job->prefilter)
-      job->matched[side] = take_plane(&scratch, width, height, sizeof(uint8_t));
+      job->matched[side] = place_plane(scratch, &total, width, height, sizeof(uint8_t));
   }
-  job->winners = take_plane(&scratch, width, height, sizeof(uint32_t));
-  job->claims = take_plane(&scratch, width, height, sizeof(uint32_t));
+  job->winners = place_plane(scratch, &total, width, height, sizeof(uint32_t));
+  job->claims = place_plane(scratch, &total, width, height, sizeof(uint32_t));
   if (job->min_texture)
-    job->gradient = take_plane(&scratch, width, height, sizeof(uint16_t));
+    job->gradient = place_plane(scratch, &total, width, height, sizeof(uint16_t));
   if (job->is_semi_global) {
-    job->checked = take_plane(&scratch, width, height, sizeof(uint16_t));
-    job->smoothed = take_plane(&scratch, width, height, sizeof(uint16_t));
-    job->costs = take_bytes(&scratch, volume_offset(job, 0, height));
-    job->totals = take_bytes(&scratch, volume_offset(job, 0, height));
+    job->checked = place_plane(scratch, &total, width, height, sizeof(uint16_t));
+    job->smoothed = place_plane(scratch, &total, width, height, sizeof(uint16_t));
+    job->costs = latch_layout_place(scratch, &total, volume_offset(job, 0, height));
+    job->totals = latch_layout_place(scratch, &total, volume_offset(job, 0, height));
   }
-  return scratch.size;
+  return total;
 }
 
 LatchStatus latch_stereo_match(LatchStream *stream, const LatchStereoSettings *settings,
@@ -167,9 +158,9 @@ LatchStatus latch_stereo_match(LatchStream *stream, const LatchStereoSettings *s
   StereoJob job = describe_job(&read, latch_matrix_plane(left), latch_matrix_plane(right),
                                latch_matrix_plane(disparity));
   LatchStorage *scratch;
-  LATCH_TRY(latch_storage_new_for(stream, LATCH_MEMORY_DEVICE, lay_out_scratch(&job, NULL),
+  LATCH_TRY(latch_storage_new_for(stream, LATCH_MEMORY_DEVICE, place_arrays(&job, NULL),
                                   LATCH_SPARE_NONE, &scratch));
-  lay_out_scratch(&job, scratch->data);
+  place_arrays(&job, scratch->data);
   LatchUse uses[] = {{left->storage, LATCH_READ},
                      {right->storage, LATCH_READ},
                      {disparity->storage, LATCH_WRITE},

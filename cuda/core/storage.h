@@ -87,3 +87,9 @@ static inline size_t latch_layout_add(size_t *total, size_t size) {
   *total += (size + LATCH_STORAGE_ALIGNMENT - 1) & -(size_t)LATCH_STORAGE_ALIGNMENT;
   return offset;
 }
+
+/* The same in two passes: with a NULL `start` to measure, and then with the storage's data. */
+static inline void *latch_layout_place(uint8_t *start, size_t *total, size_t size) {
+  size_t offset = latch_layout_add(total, size);
+  return start ? start + offset : NULL;
+}

@@ -33,17 +33,6 @@ struct TileMemory {
   int peak_count, corner_count;
 };
 
-/* Pixels x to x + 3 of a row, where x is a multiple of 4. Those off the plane repeat its edge. */
-LATCH_DEVICE uint32_t load_word(Plane plane, int x, int y) {
-  const uint8_t *row = plane_row(plane, clamp_int(y, 0, plane.height - 1));
-  if (x >= 0 && x + 4 <= plane.width && reinterpret_cast<uintptr_t>(row) % 4 == 0)
-    return __ldg(reinterpret_cast<const uint32_t *>(row + x));
-  uint32_t word = 0;
-  for (int i = 0; i < 4; i++)
-    word |= uint32_t(__ldg(row + clamp_int(x + i, 0, plane.width - 1))) << 8 * i;
-  return word;
-}
-
 LATCH_DEVICE uint32_t low_pair(uint32_t word) {
   return __byte_perm(word, 0, 0x4140);
 }

@@ -11,16 +11,6 @@ constexpr int PAIRS = WIDTH / 2, THREAD_ROWS = HEIGHT / (SMOOTH_THREADS / PAIRS)
 constexpr int APRON = 4; /* beside the tile, so that words stay aligned */
 constexpr int WORDS = (WIDTH + 2 * APRON) / 4, ROWS = HEIGHT + 2 * SMOOTH_RADIUS;
 
-LATCH_DEVICE uint32_t load_four(Plane grey, int x, int y) {
-  const uint8_t *row = plane_row(grey, clamp_int(y, 0, grey.height - 1));
-  if (x >= 0 && x + 4 <= grey.width && uintptr_t(row + x) % 4 == 0)
-    return __ldg(reinterpret_cast<const uint32_t *>(row + x));
-  uint32_t word = 0;
-  for (int i = 0; i < 4; i++)
-    word |= uint32_t(row[clamp_int(x + i, 0, grey.width - 1)]) << 8 * i;
-  return word;
-}
-
 /* Two neighbouring pixels smoothed along their row, in the halves of a word. */
 LATCH_DEVICE uint32_t smooth_pair_across(const uint32_t *row, int pair) {
   const uint16_t *bytes = reinterpret_cast<const uint16_t *>(row) + APRON / 2 + pair;
@@ -53,7 +43,7 @@ LATCH_KERNEL(smooth_pyramid, SmoothJob, SMOOTH_THREADS) {
   for (int round = 0; round * SMOOTH_THREADS < ROWS * WORDS; round++) {
     int i = min(round * SMOOTH_THREADS + int(threadIdx.x), ROWS * WORDS - 1);
     loaded[round] =
-        load_four(job.grey, left - APRON + i % WORDS * 4, top - SMOOTH_RADIUS + i / WORDS);
+        load_word(job.grey, left - APRON + i % WORDS * 4, top - SMOOTH_RADIUS + i / WORDS);
   }
   for (int i = (blockIdx.y * gridDim.x + blockIdx.x) * SMOOTH_THREADS + threadIdx.x;
        i < job.zeroed_count; i += gridDim.x * gridDim.y * SMOOTH_THREADS)
