@@ -43,8 +43,7 @@ static void *telling_values(LatchShape shape) {
   static const double special[] = {-0.0,     NAN,       INFINITY, -INFINITY,    DBL_MAX,
                                    1e-40,    255.5,     -128.5,   65535.5,      32767.5,
                                    -32768.5, INT32_MIN, 3e9,      2147483647.5, 0.500000001};
-  void *values = check_allocate(shape_bytes(shape));
-  check_random_fill(values, shape_bytes(shape));
+  void *values = check_noise(shape_bytes(shape));
   for (int i = 0; i < value_count(shape); i++) {
     int kind = check_random_between(0, 3);
     if (kind == 0)
@@ -91,8 +90,7 @@ static Target target_new(LatchShape shape) {
   Target target = {.whole_shape = shape, .area = {left, 1, shape.width, shape.height}};
   target.whole_shape.width += left + 5;
   target.whole_shape.height += 2;
-  target.expected = check_allocate(shape_bytes(target.whole_shape));
-  check_random_fill(target.expected, shape_bytes(target.whole_shape));
+  target.expected = check_noise(shape_bytes(target.whole_shape));
   target.whole = aligned_matrix(target.whole_shape, target.expected);
   CHECK_OK(latch_matrix_view(target.whole, target.area, &target.view));
   return target;

@@ -4,12 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static LatchDeviceUsage usage(void) {
-  LatchDeviceUsage now = LATCH_DEVICE_USAGE_INIT;
-  CHECK_OK(latch_device_get_usage(test_device(), &now));
-  return now;
-}
-
 /* Every track must be one that has been seen, or have an id above all of those. */
 static void push_and_check_ids(Chain *chain, const LatchMatrix *grey, int64_t *highest_id) {
   LatchFeatures *features;
@@ -51,7 +45,7 @@ TEST(a_long_run_allocates_nothing_and_reuses_no_id) {
   LatchDeviceUsage warm = {0};
   for (long i = 0; i < frames; i++) {
     if (i == WARM_FRAMES) {
-      warm = usage();
+      warm = test_device_usage();
       warm_id = highest_id;
     }
     if (i % SCENE_FRAMES == 0)
@@ -60,13 +54,13 @@ TEST(a_long_run_allocates_nothing_and_reuses_no_id) {
   }
   printf("# %ld frames; the last id is %lld\n", frames, (long long)highest_id);
   CHECK(warm_id >= 0 && highest_id > warm_id);
-  CHECK_EQUAL(usage().allocations, warm.allocations);
+  CHECK_EQUAL(test_device_usage().allocations, warm.allocations);
   chain_free(&chain);
   latch_matrix_unref(grey);
 }
 
 static double bytes_held(void) {
-  LatchDeviceUsage now = usage();
+  LatchDeviceUsage now = test_device_usage();
   return (double)(now.device_bytes + now.pinned_bytes);
 }
 

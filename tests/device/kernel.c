@@ -48,7 +48,7 @@ static void count_up_on_cpu(const LatchPixels *matrices, const void *parameters)
 }
 
 static bool on_gpu(void) {
-  return latch_device_info(test_device())->kind == LATCH_DEVICE_CUDA;
+  return !testing_the_cpu();
 }
 
 static LatchStatus try_kernel(const char *name, const void *code, size_t size,
@@ -91,8 +91,7 @@ static void check_counts_and_free(LatchKernel *kernel) {
 
 TEST(source_gives_the_bytes_that_c_does) {
   LatchShape from = grey_shape(75, 19), to = {75, 19, LATCH_F32, 1};
-  uint8_t *pixels = check_allocate(shape_bytes(from));
-  check_random_fill(pixels, shape_bytes(from));
+  uint8_t *pixels = check_noise(shape_bytes(from));
   LatchMatrix *in = awkward_matrix(test_stream(), from, pixels);
   LatchMatrix *out = awkward_matrix(test_stream(), to, NULL);
   LatchKernel *kernel = kernel_new("mix", source, 0);

@@ -203,6 +203,20 @@ TEST(invalid_keypoints_neither_match_nor_compete) {
   CHECK_EQUAL(check_matching(a, b, unfiltered()), 0);
 }
 
+static void search_every_way(void) {
+  small_sets_equal_brute_force();
+  more_than_16_bits_of_index_either_way();
+  only_keypoints_within_the_radius_compete();
+  ties_go_to_the_lowest_index();
+  a_runner_up_at_a_neighbouring_index_counts();
+  the_greatest_distance_fits();
+  invalid_keypoints_neither_match_nor_compete();
+}
+
+TEST(the_search_for_the_oldest_hardware_equals_brute_force) {
+  run_on_oldest_hardware(search_every_way);
+}
+
 TEST(features_of_another_device_are_fetched) {
   FeatureSet set = random_feature_set(40);
   LatchFeatures *here = upload_feature_set(test_stream(), set, 1);

@@ -24,24 +24,12 @@ static void check_text_and_free(LatchMatrix *matrix, const char *expected) {
   latch_matrix_unref(matrix);
 }
 
-static void *noise(size_t size) {
-  void *bytes = check_allocate(size);
-  check_random_fill(bytes, size);
-  return bytes;
-}
-
-static LatchDeviceUsage usage(void) {
-  LatchDeviceUsage now = LATCH_DEVICE_USAGE_INIT;
-  CHECK_OK(latch_device_get_usage(test_device(), &now));
-  return now;
-}
-
 TEST(every_type_passes_between_every_two_kinds_of_memory) {
   for (LatchDepth depth = LATCH_U8; depth <= LATCH_F64; depth++) {
     for (int pair = 0; pair < 9; pair++) {
       LatchShape shape = {check_random_between(1, 70), check_random_between(1, 5), depth,
                           pair % LATCH_MAX_CHANNELS + 1};
-      const void *pixels = noise(shape_bytes(shape));
+      const void *pixels = check_noise(shape_bytes(shape));
       LatchMatrix *source = matrix_new(kinds[pair / 3], shape);
       LatchMatrix *target = matrix_new(kinds[pair % 3], shape);
       LatchStream *stream = pair % 2 ? test_stream() : NULL;
@@ -187,22 +175,21 @@ TEST(mapping_waits_for_writers_and_then_for_readers) {
   memset(pixels, 0, 24);
   check_text_and_free(later, "abcdefghijklmnopqrstuvwx");
 
-  bool on_cpu = latch_device_info(test_device())->kind == LATCH_DEVICE_CPU;
-  CHECK_EQUAL(latch_matrix_is_mappable(source), on_cpu);
+  CHECK_EQUAL(latch_matrix_is_mappable(source), testing_the_cpu());
   CHECK_EQUAL(latch_matrix_map(source, LATCH_READ, &pixels),
-              on_cpu ? LATCH_OK : LATCH_ERROR_ARGUMENT);
+              testing_the_cpu() ? LATCH_OK : LATCH_ERROR_ARGUMENT);
   latch_matrix_unref(source);
   latch_matrix_unref(pinned);
 }
 
 static void check_cannot_make(LatchShape shape, LatchStatus status, const char *words) {
   LatchMatrix *matrix = (LatchMatrix *)&shape;
-  uint64_t before = usage().allocations;
+  uint64_t before = test_device_usage().allocations;
   CHECK_FAILS(latch_matrix_new(test_device(), LATCH_MEMORY_DEVICE, shape, &matrix), status, words);
   const LatchError *error = latch_last_error();
   CHECK(strstr(error->file, ".c") && *error->function && error->line > 0);
   CHECK(!matrix);
-  CHECK_EQUAL(usage().allocations, before);
+  CHECK_EQUAL(test_device_usage().allocations, before);
 }
 
 TEST(a_senseless_or_overflowing_shape_says_where_and_why) {
@@ -260,20 +247,20 @@ TEST(huge_blocks_that_take_turns_are_reused_and_ever_new_ones_are_not_hoarded) {
   const int side = 16384;
   LatchMatrix *matrix;
   latch_device_trim(test_device());
-  LatchDeviceUsage before = usage();
+  LatchDeviceUsage before = test_device_usage();
   for (int turn = 0; turn < 4; turn++) {
     LatchShape shape = grey_shape(side + 128 * (1 + turn % 2), side);
     CHECK_OK(latch_matrix_new(test_device(), LATCH_MEMORY_DEVICE, shape, &matrix));
     latch_matrix_unref(matrix);
   }
-  CHECK_EQUAL(usage().allocations - before.allocations, 2);
+  CHECK_EQUAL(test_device_usage().allocations - before.allocations, 2);
   latch_device_trim(test_device());
   for (int mebibytes = 16; mebibytes < 40; mebibytes++) {
     LatchShape shape = grey_shape(side, 64 * mebibytes);
     CHECK_OK(latch_matrix_new(test_device(), LATCH_MEMORY_DEVICE, shape, &matrix));
     latch_matrix_unref(matrix);
   }
-  CHECK(usage().device_bytes - before.device_bytes <= (256 + 5 * 40) << 20);
+  CHECK(test_device_usage().device_bytes - before.device_bytes <= (256 + 5 * 40) << 20);
   latch_device_trim(test_device());
 }
 
@@ -282,18 +269,18 @@ TEST(frames_of_one_size_allocate_nothing_and_trimming_frees_the_cache) {
     WARM_UP = 10
   };
   latch_device_trim(test_device());
-  LatchDeviceUsage before = usage(), warm = before;
+  LatchDeviceUsage before = test_device_usage(), warm = before;
   for (int frame = 0; frame < 10 * WARM_UP; frame++) {
     LatchMatrix *picture = letters(), *result = NULL;
     CHECK_OK(latch_matrix_clone(test_stream(), picture, LATCH_MEMORY_PINNED, &result));
     latch_matrix_unref(picture);
     check_text_and_free(result, "abcdefghijklmnopqrstuvwx");
     if (frame == WARM_UP)
-      warm = usage();
+      warm = test_device_usage();
   }
   CHECK(warm.allocations > before.allocations && warm.device_bytes > before.device_bytes);
-  CHECK_EQUAL(usage().allocations, warm.allocations);
+  CHECK_EQUAL(test_device_usage().allocations, warm.allocations);
   latch_device_trim(test_device());
-  CHECK_EQUAL(usage().device_bytes, before.device_bytes);
-  CHECK_EQUAL(usage().pinned_bytes, before.pinned_bytes);
+  CHECK_EQUAL(test_device_usage().device_bytes, before.device_bytes);
+  CHECK_EQUAL(test_device_usage().pinned_bytes, before.pinned_bytes);
 }

@@ -18,10 +18,8 @@ static LatchStereoSettings settings_for(LatchStereoMethod method, int disparitie
 
 static Pair noise_pair(int width, int height) {
   size_t size = (size_t)width * height;
-  Pair pair = {width, height, check_allocate(size), check_allocate(size)};
-  check_random_fill(pair.left, size);
-  check_random_fill(pair.right, size);
-  return pair;
+  uint8_t *left = check_noise(size);
+  return (Pair){width, height, left, check_noise(size)};
 }
 
 /* Random dots, which the left view shows this many half pixels further right. */
@@ -56,8 +54,7 @@ static Pair slab_scene(int width, int height, int disparities) {
 static uint16_t *match_on(LatchStream *stream, const LatchStereoSettings *settings, Pair pair) {
   LatchShape view = grey_shape(pair.width, pair.height), map = view;
   map.depth = LATCH_U16;
-  void *poison = check_allocate(shape_bytes(map));
-  check_random_fill(poison, shape_bytes(map));
+  void *poison = check_noise(shape_bytes(map));
   LatchMatrix *left = awkward_matrix(stream, view, pair.left);
   LatchMatrix *right = awkward_matrix(stream, view, pair.right);
   LatchMatrix *disparity = awkward_matrix(stream, map, poison);
@@ -122,12 +119,29 @@ TEST(the_longest_sides_work) {
   check_against_naive(settings, noise_pair(LATCH_MAX_IMAGE_SIDE, 1));
 }
 
+static void check_against_cpu(LatchStereoSettings settings, Pair pair) {
+  CHECK_BYTES(match_on(test_stream(), &settings, pair), match_on(cpu_stream(), &settings, pair),
+              sizeof(uint16_t) * pair.width * pair.height);
+}
+
 TEST(a_tall_frame_equals_the_cpu_result) {
   Pair pair = slab_scene(300, 203, 48);
   LatchStereoSettings settings = settings_for(LATCH_STEREO_BLOCK, 48);
   settings.texture_threshold = 20;
-  CHECK_BYTES(match_on(test_stream(), &settings, pair), match_on(cpu_stream(), &settings, pair),
-              sizeof(uint16_t) * pair.width * pair.height);
+  check_against_cpu(settings, pair);
+}
+
+/* Wide and deep enough that a GPU's shared memory decides how many bands the frame is cut into. */
+TEST(a_frame_that_fills_the_gpu_equals_the_cpu_result) {
+  int width = 64 * least(latch_device_info(test_device())->multiprocessors, 256);
+  Pair pair = shifted_dots(width, 37, 41);
+  LatchStereoSettings settings = settings_for(LATCH_STEREO_BLOCK, 128);
+  settings.window_size = 5;
+  check_against_cpu(settings, pair);
+}
+
+TEST(the_bands_of_the_oldest_hardware_equal_the_cpu_result) {
+  run_on_oldest_hardware(a_frame_that_fills_the_gpu_equals_the_cpu_result);
 }
 
 /* Counts from the first column whose window both views show, which is inside the search range. */
@@ -188,13 +202,11 @@ static LatchMatrix *new_matrix(int width, int height, LatchDepth depth) {
 
 TEST(a_blocking_call_with_the_defaults_allocates_only_once) {
   LatchMatrix *view = new_matrix(50, 10, LATCH_U8), *map = new_matrix(50, 10, LATCH_U16);
-  LatchDeviceUsage first = LATCH_DEVICE_USAGE_INIT, later = first;
   CHECK_OK(latch_stereo_match(NULL, NULL, view, view, map));
-  CHECK_OK(latch_device_get_usage(test_device(), &first));
+  uint64_t allocations = test_device_usage().allocations;
   for (int i = 0; i < 3; i++)
     CHECK_OK(latch_stereo_match(NULL, NULL, view, view, map));
-  CHECK_OK(latch_device_get_usage(test_device(), &later));
-  CHECK_EQUAL(later.allocations, first.allocations);
+  CHECK_EQUAL(test_device_usage().allocations, allocations);
   CHECK_EQUAL(((uint16_t *)matrix_pixels(map))[499], LATCH_DISPARITY_UNKNOWN);
   latch_matrix_unref(view);
   latch_matrix_unref(map);

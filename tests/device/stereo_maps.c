@@ -14,11 +14,7 @@ enum {
 static LatchMatrix *matrix_of(LatchStream *stream, LatchDepth depth, int channels,
                               const void *pixels) {
   LatchShape shape = {WIDTH, HEIGHT, depth, channels};
-  if (pixels)
-    return awkward_matrix(stream, shape, pixels);
-  void *poison = check_allocate(shape_bytes(shape));
-  check_random_fill(poison, shape_bytes(shape));
-  return awkward_matrix(stream, shape, poison);
+  return awkward_matrix(stream, shape, pixels ? pixels : check_noise(shape_bytes(shape)));
 }
 
 /* Releases both matrices. */

@@ -11,10 +11,6 @@ enum {
   MANY_STREAMS = 12, /* more than a matrix has fences for */
 };
 
-static bool on_cpu(void) {
-  return latch_device_info(test_device())->kind == LATCH_DEVICE_CPU;
-}
-
 static LatchStream *stream_new(void) {
   LatchStream *stream = NULL;
   CHECK_OK(latch_stream_new(test_device(), &stream));
@@ -54,8 +50,8 @@ TEST(a_device_opens_once_and_describes_itself) {
   CHECK_OK(latch_device_query(info->kind, info->index, &queried));
   CHECK(*info->name && strcmp(queried.name, info->name) == 0);
   CHECK(info->multiprocessors > 0 && info->memory_bytes > 0);
-  CHECK_EQUAL(info->capability > 0 && info->driver_version > 0, !on_cpu());
-  CHECK_EQUAL(latch_device_context(test_device()) != NULL, !on_cpu());
+  CHECK_EQUAL(info->capability > 0 && info->driver_version > 0, !testing_the_cpu());
+  CHECK_EQUAL(latch_device_context(test_device()) != NULL, !testing_the_cpu());
 
   LatchDeviceKind kind = LATCH_DEVICE_CPU;
   int index = -1;
@@ -192,7 +188,7 @@ static LatchStatus lead_as_native(LatchStream *follower, LatchStream *leader) {
 
 TEST(a_stream_follows_another_and_on_a_gpu_a_native_one) {
   check_follows(latch_stream_follow);
-  if (on_cpu()) {
+  if (testing_the_cpu()) {
     CHECK_FAILS(follow_as_native(test_stream(), test_stream()), LATCH_ERROR_UNSUPPORTED, "CPU");
   } else {
     check_follows(follow_as_native);

@@ -63,6 +63,11 @@ TEST(every_device_gives_the_same_bytes) {
   chain_free(&tested);
 }
 
+/* Here the searches are among fewer keypoints than there is room for. */
+TEST(the_oldest_hardware_gives_the_same_bytes) {
+  run_on_oldest_hardware(every_device_gives_the_same_bytes);
+}
+
 TEST(matches_join_the_two_places_of_each_track) {
   Film film = film_new(WIDTH, HEIGHT);
   Chain chain = chain_new(test_stream(), BUDGET);
@@ -201,15 +206,16 @@ TEST(nothing_is_allocated_once_frames_flow) {
   LatchMatrix *grey;
   CHECK_OK(latch_matrix_new(test_device(), LATCH_MEMORY_DEVICE, grey_shape(film.width, film.height),
                             &grey));
-  LatchDeviceUsage warm = LATCH_DEVICE_USAGE_INIT, later = LATCH_DEVICE_USAGE_INIT;
+  LatchDeviceUsage warm = {0};
   static const LatchKeypoint supplied[] = {{20, 20}, {40, 30}};
   for (int frame = 0; frame < 40; frame++) {
     film_shoot(film, (View){frame % 7 * 9});
     CHECK_OK(latch_matrix_upload(chain.stream, film.pixels, film.width, grey));
     latch_matches_unref(track_supplied(&chain, grey, supplied, COUNT_OF(supplied)));
-    CHECK_OK(latch_device_get_usage(test_device(), frame < 15 ? &warm : &later));
+    if (frame < 15)
+      warm = test_device_usage();
   }
-  CHECK_EQUAL(later.allocations, warm.allocations);
+  CHECK_EQUAL(test_device_usage().allocations, warm.allocations);
   latch_matrix_unref(grey);
   chain_free(&chain);
 }

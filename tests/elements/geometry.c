@@ -33,10 +33,6 @@ static guint8 *chequerboard(int side) {
   return pixels;
 }
 
-static const char *file_of(const char *contents) {
-  return check_temporary_file(contents, strlen(contents));
-}
-
 static bool is_found_in(GstHarness *harness, const guint8 *pixels) {
   g_autoptr(GstLatchResults) results = harness_results(harness, frame_of(pixels));
   CHECK(gst_latch_results_peek_geometry(results));
@@ -110,7 +106,7 @@ static guint8 *bands(int slide) {
 
 TEST(a_pose_tells_travel_from_standing_still) {
   g_autoptr(GstHarness) harness =
-      harness_new(text(KEYFRAME " model=pose calibration-location=%s", file_of(CAMERA)),
+      harness_new(text(KEYFRAME " model=pose calibration-location=%s", check_text_file(CAMERA)),
                   grey_caps(WIDTH, HEIGHT));
   CHECK(!is_found_in(harness, bands(0)));
   g_autoptr(GstLatchResults) still = harness_results(harness, frame_of(bands(0)));
@@ -129,8 +125,8 @@ TEST(a_photograph_from_another_camera_has_its_own_calibration) {
   g_autoptr(GstHarness) harness = harness_new(
       text("latchdescribe max-keypoints=500 ! cudamatch reference-location=%s ! latchgeometry "
            "model=pose calibration-location=%s reference-calibration-location=%s",
-           png_file(bands(0) + (gsize)cut * WIDTH, WIDTH, HEIGHT - cut, 1), file_of(CAMERA),
-           file_of("camera_matrix: [300, 0, 159.5, 0, 300, 79.5, 0, 0, 1]\n")),
+           png_file(bands(0) + (gsize)cut * WIDTH, WIDTH, HEIGHT - cut, 1), check_text_file(CAMERA),
+           check_text_file("camera_matrix: [300, 0, 159.5, 0, 300, 79.5, 0, 0, 1]\n")),
       grey_caps(WIDTH, HEIGHT));
   g_autoptr(GstLatchResults) moved = harness_results(harness, frame_of(bands(6)));
   const LatchPose *pose = gst_latch_results_get_pose(moved);
@@ -205,7 +201,7 @@ TEST(mistakes_get_one_error_with_the_remedy) {
   expect_error("latchdescribe ! latchgeometry", "put cudamatch before it");
   expect_error(KEYFRAME " model=pose", "set calibration-location");
   expect_error(KEYFRAME " reference-calibration-location=/no/such.yaml", "/no/such.yaml");
-  const char *wide = file_of(CAMERA "image_size: [1280, 720]");
+  const char *wide = check_text_file(CAMERA "image_size: [1280, 720]");
   expect_error(text(KEYFRAME " calibration-location=%s", wide),
                text("%s is for frames of 1280x720, and these are 320x240", wide));
 }
@@ -216,7 +212,7 @@ TEST(properties_apply_from_the_next_frame) {
   gst_harness_set(harness, "latchgeometry", "min-inliers", 501, NULL);
   CHECK(!is_found_in(harness, view(1, 0)));
   gst_harness_set(harness, "latchgeometry", "min-inliers", 8, "model", LATCH_MODEL_POSE,
-                  "calibration-location", file_of(CAMERA), NULL);
+                  "calibration-location", check_text_file(CAMERA), NULL);
   g_autoptr(GstLatchResults) results = harness_results(harness, frame_of(view(1, 0)));
   CHECK(gst_latch_results_get_pose(results) && !gst_latch_results_get_homography(results));
 }

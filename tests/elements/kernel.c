@@ -18,16 +18,12 @@ static const char frames[] = "videotestsrc num-buffers=3 pattern=solid-color "
                              "foreground-color=0xff400000 ! "
                              "video/x-raw,format=RGBA,width=37,height=11,framerate=10/1";
 
-static const char *source_file(const char *source) {
-  return check_temporary_file(source, strlen(source));
-}
-
 /* On the CPU, every use of a kernel must end in this error and no other. */
 static bool is_refused_on_cpu(const char *source) {
-  if (latch_device_info(test_device())->kind != LATCH_DEVICE_CPU)
+  if (!testing_the_cpu())
     return false;
   g_autoptr(Run) run =
-      try_to_play("%s ! latchkernel location=%s ! fakesink", frames, source_file(source));
+      try_to_play("%s ! latchkernel location=%s ! fakesink", frames, check_text_file(source));
   CHECK_ONE_ERROR(run, "on the CPU: it needs an NVIDIA GPU");
   CHECK_EQUAL(run_count(run, NULL), 0);
   return true;
@@ -48,7 +44,7 @@ static void check_arrival(const Run *run, int index, int added, int alpha) {
 TEST(a_kernel_sees_each_frame_its_number_its_time_and_its_defaults) {
   if (is_refused_on_cpu(effects))
     return;
-  const char *element = text("latchkernel location=%s function=stamp", source_file(effects));
+  const char *element = text("latchkernel location=%s function=stamp", check_text_file(effects));
   g_autoptr(Run) run = play("%s ! %s ! %s ! video/x-raw ! fakesink", frames, element, element);
   CHECK_EQUAL(run_count(run, NULL), 3);
   for (int i = 0; i < 3; i++)
@@ -61,7 +57,7 @@ TEST(parameters_replace_defaults_and_a_misspelt_one_is_reported) {
     return;
   g_autoptr(Run) run = play("%s ! latchkernel location=%s function=stamp "
                             "parameters=\"p,a_rather_long_name=true,tns=3,tens=4.5\" ! fakesink",
-                            frames, source_file(effects));
+                            frames, check_text_file(effects));
   check_arrival(run, 2, 1, 46);
   CHECK_EQUAL(run->warnings->len, 1);
   CHECK(strstr(run->warnings->pdata[0], "\"tns\""));
@@ -79,7 +75,7 @@ static void check_next_alpha(GstHarness *harness, int number, int alpha) {
 TEST(parameters_change_while_playing_without_the_file) {
   if (is_refused_on_cpu(effects))
     return;
-  const char *path = source_file(effects);
+  const char *path = check_text_file(effects);
   g_autoptr(GstHarness) harness =
       harness_new(text("latchkernel location=%s function=stamp", path), strrchr(frames, ' ') + 1);
   check_next_alpha(harness, 0, 12);
@@ -99,7 +95,8 @@ TEST(the_only_kernel_is_found_in_a_file_from_any_editor) {
            (int)(strstr(stamp, "__global__") - stamp), stamp);
   if (is_refused_on_cpu(source))
     return;
-  g_autoptr(Run) run = play("%s ! latchkernel location=%s ! fakesink", frames, source_file(source));
+  g_autoptr(Run) run =
+      play("%s ! latchkernel location=%s ! fakesink", frames, check_text_file(source));
   check_arrival(run, 0, 1, 12);
 }
 
@@ -112,10 +109,10 @@ TEST(a_mistake_in_the_kernel_reaches_the_bus) {
   const char *broken = "\n\n__global__ void effect() { missing = 1; }";
   if (is_refused_on_cpu(broken))
     return;
-  const char *path = source_file(broken), *good = text("location=%s", source_file(effects));
+  const char *path = check_text_file(broken), *good = text("location=%s", check_text_file(effects));
   check_error(text("location=%s", path), text("%s(3): error: identifier \"missing\"", path));
-  check_error(text("location=%s", source_file("")), "has no kernel");
-  check_error(text("location=%s", source_file("__global__ void stamp(int x) {}")),
+  check_error(text("location=%s", check_text_file("")), "has no kernel");
+  check_error(text("location=%s", check_text_file("__global__ void stamp(int x) {}")),
               "must take (LatchPixels in");
   check_error(good, "stamp and fault: choose one");
   check_error(text("%s function=stump", good), "stump");
@@ -135,7 +132,7 @@ TEST(a_faulting_kernel_ends_every_pipeline_on_its_device_with_one_error) {
   if (is_refused_on_cpu(effects))
     return;
   const char *endless = "videotestsrc ! video/x-raw,format=RGBA,width=37,height=11";
-  const char *element = text("latchkernel location=%s", source_file(effects));
+  const char *element = text("latchkernel location=%s", check_text_file(effects));
   g_autoptr(Run) on_cpu =
       run_new(text("%s ! latchupload device=cpu ! latchdownload ! fakesink", frames));
   g_autoptr(Run) copier = run_new(text("%s ! latchupload ! fakesink", endless));

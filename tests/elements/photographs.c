@@ -110,8 +110,7 @@ TEST(a_photograph_that_is_cut_short_is_refused) {
 TEST(a_reference_may_have_sixteen_bits) {
   gsize count = (gsize)object.width * object.height;
   const guint8 *pixels = object_pixels();
-  guint8 *deep = check_allocate(2 * count);
-  check_random_fill(deep, 2 * count);
+  guint8 *deep = check_noise(2 * count);
   for (gsize i = 0; i < count; i++)
     deep[2 * i] = pixels[i];
   g_autoptr(Run) run =

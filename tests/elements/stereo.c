@@ -19,10 +19,6 @@ enum {
   DEPTH = 300 * 120 / SHIFT, /* millimetres, with the files' baseline of 0.12 m */
 };
 
-static const char *file_of(const char *contents) {
-  return check_temporary_file(contents, strlen(contents));
-}
-
 static const char *source_of(const guint8 *pixels, int width) {
   return text("filesrc location=%s ! rawvideoparse format=gray8 width=%d height=%d",
               check_temporary_file(pixels, (size_t)width * HEIGHT), width, HEIGHT);
@@ -99,7 +95,7 @@ TEST(the_colour_scale_follows_the_disparities) {
 }
 
 TEST(a_calibration_rectifies_and_gives_millimetres) {
-  const char *opencv = text("calibration-location=%s", file_of(OPENCV_FILE));
+  const char *opencv = text("calibration-location=%s", check_text_file(OPENCV_FILE));
   const struct {
     const char *properties;
     int value;
@@ -107,7 +103,8 @@ TEST(a_calibration_rectifies_and_gives_millimetres) {
       {opencv, SHIFT * LATCH_DISPARITY_SCALE},
       {text("%s output=depth calibration-unit=1000", opencv), DEPTH},
       {text("output=depth calibration-location=%s second-calibration-location=%s",
-            file_of(ROS_FILE(LEFT_MATRIX, "0")), file_of(ROS_FILE(RIGHT_MATRIX, "-36"))),
+            check_text_file(ROS_FILE(LEFT_MATRIX, "0")),
+            check_text_file(ROS_FILE(RIGHT_MATRIX, "-36"))),
        DEPTH},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -128,7 +125,7 @@ TEST(results_go_on_only_while_their_coordinates_hold) {
   const char *two =
       text("s.left  %s ! s.right  latchstereo name=s", source_of(dots(SHIFT, 0), WIDTH));
   CHECK(keeps_results(two));
-  CHECK(!keeps_results(text("%s calibration-location=%s", two, file_of(OPENCV_FILE))));
+  CHECK(!keeps_results(text("%s calibration-location=%s", two, check_text_file(OPENCV_FILE))));
   CHECK(!keeps_results("latchstereo side-by-side=true"));
 }
 
@@ -137,7 +134,7 @@ TEST(the_maps_follow_a_change_of_size) {
       play("concat name=c ! latchstereo side-by-side=true output=color calibration-location=%s ! "
            "fakesink  videotestsrc num-buffers=1 ! video/x-raw,width=192,height=24 ! c.  "
            "videotestsrc num-buffers=1 ! video/x-raw,format=YUY2,width=96,height=12 ! c.",
-           file_of(OPENCV_FILE));
+           check_text_file(OPENCV_FILE));
   CHECK_EQUAL(g_bytes_get_size(run_arrival(run, NULL, 0)->bytes), 96 * 24 * 4);
   CHECK_EQUAL(g_bytes_get_size(run_arrival(run, NULL, 1)->bytes), 48 * 12 * 4);
 }
@@ -150,7 +147,8 @@ TEST(impossible_settings_get_one_error_that_names_them) {
       {"output=depth", "output=depth needs calibration-location"},
       {"second-calibration-location=right.yaml", "needs calibration-location"},
       {"calibration-location=absent.yaml", "absent.yaml"},
-      {text("output=depth calibration-location=%s", file_of(OPENCV_FILE)), "calibration-unit"},
+      {text("output=depth calibration-location=%s", check_text_file(OPENCV_FILE)),
+       "calibration-unit"},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
     g_autoptr(Run) run = try_to_play("%s", launch_line(0, cases[i][0]));

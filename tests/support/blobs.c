@@ -8,9 +8,7 @@ Grey grey_flat(int width, int height, int value) {
 }
 
 Grey grey_noise(int width, int height) {
-  Grey grey = grey_flat(width, height, 0);
-  check_random_fill(grey.pixels, (size_t)width * height);
-  return grey;
+  return (Grey){check_noise((size_t)width * height), width, height};
 }
 
 void grey_add_blob(Grey grey, double x, double y, double sigma, double contrast) {
@@ -41,11 +39,8 @@ Described take_features(LatchFeatures *features) {
   int count;
   CHECK_OK(latch_features_get_keypoints(features, &keypoints, &count));
   CHECK_OK(latch_features_get_descriptors(features, &descriptors, &count));
-  size_t keypoint_bytes = count * sizeof *keypoints;
-  size_t descriptor_bytes = (size_t)count * LATCH_DESCRIPTOR_BYTES;
-  Described described = {memcpy(check_allocate(keypoint_bytes), keypoints, keypoint_bytes),
-                         memcpy(check_allocate(descriptor_bytes), descriptors, descriptor_bytes),
-                         count};
+  Described described = {check_copy(keypoints, count * sizeof *keypoints),
+                         check_copy(descriptors, (size_t)count * LATCH_DESCRIPTOR_BYTES), count};
   latch_features_unref(features);
   return described;
 }

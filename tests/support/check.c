@@ -115,9 +115,19 @@ void *check_allocate(size_t size) {
   return loan->bytes;
 }
 
+void *check_noise(size_t size) {
+  void *bytes = check_allocate(size);
+  check_random_fill(bytes, size);
+  return bytes;
+}
+
+void *check_copy(const void *bytes, size_t size) {
+  return memcpy(check_allocate(size), bytes, size);
+}
+
 const char *check_temporary_file(const void *contents, size_t size) {
   static const char pattern[] = P_tmpdir "/latch-test-XXXXXX";
-  char *path = memcpy(check_allocate(sizeof pattern), pattern, sizeof pattern);
+  char *path = check_copy(pattern, sizeof pattern);
   int file = mkstemp(path);
   CHECK(file >= 0);
   loans->is_path = true;
@@ -125,6 +135,10 @@ const char *check_temporary_file(const void *contents, size_t size) {
   close(file);
   CHECK_EQUAL(written, size);
   return path;
+}
+
+const char *check_text_file(const char *text) {
+  return check_temporary_file(text, strlen(text));
 }
 
 static void run_test(int index, uint64_t seed) {

@@ -39,9 +39,13 @@ int check_random_between(int low, int high); /* both included */
 double check_random_unit(void);              /* 0 up to 1 */
 void check_random_fill(void *bytes, size_t size);
 
-/* Zeroed memory, and a file with these contents; both last until the test ends. */
+/* Memory that is zeroed, random or a copy, and files with these contents. All last until the test
+ * ends. */
 void *check_allocate(size_t size);
+void *check_noise(size_t size);
+void *check_copy(const void *bytes, size_t size);
 const char *check_temporary_file(const void *contents, size_t size);
+const char *check_text_file(const char *text);
 
 void check_register(const char *name, void (*run)(void));
 __attribute__((format(printf, 3, 4))) _Noreturn void check_fail(const char *file, int line,

@@ -38,6 +38,32 @@ LatchStream *cpu_stream(void) {
   return on_cpu;
 }
 
+LatchDeviceUsage test_device_usage(void) {
+  LatchDeviceUsage usage = LATCH_DEVICE_USAGE_INIT;
+  CHECK_OK(latch_device_get_usage(test_device(), &usage));
+  return usage;
+}
+
+/* NULL stands for unset. Returns the old value, until the test ends. */
+static const char *exchange_variable(const char *name, const char *value) {
+  const char *old = getenv(name);
+  if (old)
+    old = check_copy(old, strlen(old) + 1);
+  CHECK_EQUAL(value ? setenv(name, value, 1) : unsetenv(name), 0);
+  return old;
+}
+
+void run_on_oldest_hardware(void (*test)(void)) {
+  free_streams();
+  const char *capability = exchange_variable("LATCH_CUDA_CAPABILITY", "75");
+  const char *vectors = exchange_variable("LATCH_CPU_VECTORS", "0");
+  CHECK_THAT(test_device_usage().allocations == 0, "an earlier test still holds the device");
+  test();
+  free_streams();
+  exchange_variable("LATCH_CUDA_CAPABILITY", capability);
+  exchange_variable("LATCH_CPU_VECTORS", vectors);
+}
+
 size_t shape_bytes(LatchShape shape) {
   static const int depth_bytes[] = {1, 1, 2, 2, 4, 4, 8};
   return (size_t)shape.width * shape.height * shape.channels * depth_bytes[shape.depth];
@@ -49,8 +75,7 @@ LatchMatrix *awkward_matrix(LatchStream *stream, LatchShape shape, const void *p
   size_t pitch = row_bytes + unit * check_random_between(0, 19);
   size_t offset = pitch + unit * check_random_between(0, 19);
   size_t size = offset + pitch * (shape.height + 1);
-  void *noise = check_allocate(size);
-  check_random_fill(noise, size);
+  void *noise = check_noise(size);
 
   LatchMatrix *whole, *view;
   CHECK_OK(latch_matrix_new(latch_stream_device(stream), LATCH_MEMORY_DEVICE,

@@ -14,6 +14,17 @@ static inline LatchDevice *test_device(void) {
   return latch_stream_device(test_stream());
 }
 
+static inline bool testing_the_cpu(void) {
+  return latch_device_info(test_device())->kind == LATCH_DEVICE_CPU;
+}
+
+LatchDeviceUsage test_device_usage(void);
+
+/* Runs a test with the code that the oldest hardware gets: the kernels and grids chosen for compute
+ * capability 7.5, and the CPU's scalar code. The devices are opened anew, so nothing may hold them.
+ */
+void run_on_oldest_hardware(void (*test)(void));
+
 /* A view with a random offset and pitch into a larger matrix of noise. `pixels` has no padding. */
 LatchMatrix *awkward_matrix(LatchStream *stream, LatchShape shape, const void *pixels);
 

@@ -134,10 +134,6 @@ LatchMatches *chain_queue(Chain *chain, Film film) {
   return tracked;
 }
 
-static void *copy_of(const void *bytes, size_t size) {
-  return memcpy(check_allocate(size + 1), bytes, size);
-}
-
 Tracked chain_push(Chain *chain, Film film) {
   LatchMatches *result = chain_queue(chain, film);
   const LatchKeypoint *points;
@@ -151,10 +147,10 @@ Tracked chain_push(Chain *chain, Film film) {
   CHECK_OK(latch_matches_get_list(result, &matches, &match_count));
   Tracked tracked = {count,
                      match_count,
-                     copy_of(points, count * sizeof *points),
-                     copy_of(descriptors, (size_t)count * LATCH_DESCRIPTOR_BYTES),
-                     copy_of(tracks, count * sizeof *tracks),
-                     copy_of(matches, match_count * sizeof *matches)};
+                     check_copy(points, count * sizeof *points),
+                     check_copy(descriptors, (size_t)count * LATCH_DESCRIPTOR_BYTES),
+                     check_copy(tracks, count * sizeof *tracks),
+                     check_copy(matches, match_count * sizeof *matches)};
   latch_matches_unref(result);
   for (int i = 0; i < count; i++) {
     LatchKeypoint point = tracked.points[i];

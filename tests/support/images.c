@@ -83,11 +83,8 @@ void host_image_set(const HostImage *host, int component, int x, int y, int valu
 
 HostImage host_image_noise(LatchFormat format, int width, int height) {
   HostImage host = {{format, width, height}};
-  for (int plane = 0; plane < latch_format_plane_count(format); plane++) {
-    size_t size = shape_bytes(plane_shape(&host.image, plane));
-    host.planes[plane] = check_allocate(size);
-    check_random_fill(host.planes[plane], size);
-  }
+  for (int plane = 0; plane < latch_format_plane_count(format); plane++)
+    host.planes[plane] = check_noise(shape_bytes(plane_shape(&host.image, plane)));
   return host;
 }
 

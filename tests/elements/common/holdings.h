@@ -35,9 +35,8 @@ static inline guint64 resident_bytes(void) {
 
 static inline Holdings holdings_with_cache(void) {
   const Standin *standin = standin_find();
-  Holdings now = {LATCH_DEVICE_USAGE_INIT, resident_bytes(), count_entries("/proc/self/task"),
+  Holdings now = {test_device_usage(), resident_bytes(), count_entries("/proc/self/task"),
                   count_entries("/proc/self/fd")};
-  CHECK_OK(latch_device_get_usage(test_device(), &now.usage));
   now.streams = standin ? standin->count(STANDIN_STREAMS, STANDIN_ALL_GPUS) : 0;
   return now;
 }

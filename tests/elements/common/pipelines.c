@@ -56,8 +56,7 @@ __attribute__((destructor)) static void stop_gstreamer(void) {
 
 static const char *format_text(const char *format, va_list arguments) {
   g_autofree char *formatted = g_strdup_vprintf(format, arguments);
-  size_t size = strlen(formatted) + 1;
-  return memcpy(check_allocate(size), formatted, size);
+  return check_copy(formatted, strlen(formatted) + 1);
 }
 
 #define FORMAT_INTO(result, format)          \
