@@ -107,10 +107,14 @@ static LatchStatus remember(LatchStream *stream, const MatchRequest *request, co
                             const Temporaries *held, const LatchMatches *matches,
                             MissedStore *missed) {
   int memory = request->settings->memory;
-  int per_frame = min_int(request->there->arrays.capacity, LATCH_MAX_KEYPOINTS);
+  missed->frame_capacities[0] = min_int(request->there->arrays.capacity, LATCH_MAX_KEYPOINTS);
   /* A frame with few keypoints must not crowd out those missed before it. */
-  int capacity = max_int(memory * per_frame, request->missed.arrays.features.capacity);
-  LATCH_TRY(missed_store_new(stream, capacity, missed));
+  int per_frame = missed->frame_capacities[0];
+  for (int i = 1; i < memory; i++) {
+    missed->frame_capacities[i] = request->missed.frame_capacities[i - 1];
+    per_frame = max_int(per_frame, missed->frame_capacities[i]);
+  }
+  LATCH_TRY(missed_store_new(stream, memory * per_frame, missed));
   RememberJob job = {
       .there = done->there,
       .missed = done->missed,

@@ -5,7 +5,8 @@
 
 typedef struct {
   MissedTracks arrays;
-  LatchStorage *storage; /* NULL for none */
+  LatchStorage *storage;                          /* NULL for none */
+  int frame_capacities[LATCH_MAX_MATCHER_MEMORY]; /* of the frames that fed it, latest first */
 } MissedStore;
 
 typedef struct {

@@ -124,6 +124,28 @@ TEST(frames_without_keypoints_do_not_empty_the_memory) {
   latch_matcher_free(matcher);
 }
 
+static uint64_t bytes_held(void) {
+  latch_device_trim(test_device());
+  return test_device_usage().device_bytes;
+}
+
+TEST(the_memory_shrinks_once_the_large_frames_are_forgotten) {
+  LatchMatchSettings settings = LATCH_MATCH_SETTINGS_INIT;
+  settings.memory = 3;
+  LatchMatcher *matcher = matcher_with(settings);
+  const int few = 4, frames = settings.memory + 1;
+  for (int frame = 0; frame < frames; frame++)
+    push(matcher, random_feature_set(few), frame);
+  uint64_t before = bytes_held();
+  push(matcher, random_feature_set(COUNT), frames);
+  for (int frame = frames + 1; frame <= 2 * frames; frame++) {
+    CHECK(bytes_held() > before);
+    push(matcher, random_feature_set(few), frame);
+  }
+  CHECK_EQUAL(bytes_held(), before);
+  latch_matcher_free(matcher);
+}
+
 TEST(a_reset_or_another_size_forgets_but_reuses_no_id) {
   LatchMatcher *matcher = matcher_with((LatchMatchSettings)LATCH_MATCH_SETTINGS_INIT);
   FeatureSet scene = random_feature_set(COUNT);
