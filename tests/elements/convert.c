@@ -199,9 +199,3 @@ TEST(results_are_scaled_with_the_picture) {
     CHECK_NEAR(small[i].y + 0.5, (whole[i].y + 0.5) / 4, 1e-3);
   }
 }
-
-TEST(a_size_past_the_limit_is_one_error) {
-  g_autoptr(Run) run = try_to_play(SOURCE "width=8,height=8 ! latchconvert ! "
-                                          "video/x-raw,width=16385,height=1 ! fakesink");
-  CHECK_ONE_ERROR(run, "16384");
-}

@@ -53,11 +53,8 @@ static void check_bad_frame(GstBuffer *bad, const char *words) {
                                       "queue ! latchjsonenc ! fakesink",
                                       grey_caps(SIDE, SIDE), readers[reader]));
     run_start(run);
-    for (int i = 0; i < 4; i++) {
-      g_autoptr(GstBuffer) frame = i == 2 ? gst_buffer_ref(bad) : scene_frame(1, 0, 0, SIDE, SIDE);
-      GstFlowReturn flow = GST_FLOW_OK;
-      g_signal_emit_by_name(run_element(run, "source"), "push-buffer", frame, &flow);
-    }
+    for (int i = 0; i < 4; i++)
+      run_push(run, "source", i == 2 ? gst_buffer_ref(bad) : scene_frame(1, 0, 0, SIDE, SIDE));
     run_finish(run);
     CHECK_ONE_ERROR(run, words);
     CHECK_EQUAL(run_count(run, NULL), 2);
@@ -111,7 +108,7 @@ TEST(an_element_with_two_inputs_fails_with_one_error_too) {
 
 TEST(scaling_past_the_limit_is_one_error) {
   g_autoptr(Run) run =
-      try_to_play("%s ! latchconvert ! video/x-raw,width=20000 ! " DESCRIBE " ! fakesink",
+      try_to_play("%s ! latchconvert ! video/x-raw,width=16385 ! " DESCRIBE " ! fakesink",
                   scene_source("11", 0, SIDE, SIDE));
   CHECK_ONE_ERROR(run, "limit of 16384");
 }

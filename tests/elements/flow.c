@@ -16,21 +16,16 @@ static const char *const lines[] = {
     "latchstereo side-by-side=true disparities=16",
 };
 
-static void push(const Run *run, GstClockTime pts) {
-  g_autoptr(GstBuffer) frame = scene_frame(1, 0, 0, WIDTH, HEIGHT);
-  GstFlowReturn flow = GST_FLOW_OK;
-  GST_BUFFER_PTS(frame) = pts;
-  g_signal_emit_by_name(run_element(run, "source"), "push-buffer", frame, &flow);
-}
-
 static void check_timestamps_pass(const char *line, const GstClockTime *times, int count) {
   g_autoptr(Run) run =
       run_new(text("appsrc name=source format=time caps=\"" NO_RATE "\" ! %s ! fakesink", line));
-  GstFlowReturn flow = GST_FLOW_OK;
   run_start(run);
-  for (int i = 0; i < count; i++)
-    push(run, times[i]);
-  g_signal_emit_by_name(run_element(run, "source"), "end-of-stream", &flow);
+  for (int i = 0; i < count; i++) {
+    GstBuffer *frame = scene_frame(1, 0, 0, WIDTH, HEIGHT);
+    GST_BUFFER_PTS(frame) = times[i];
+    run_push(run, "source", frame);
+  }
+  run_push_end(run, "source");
   run_finish(run);
   CHECK_THAT(run->errors->len == 0, "%s: %s", line, (char *)run->errors->pdata[0]);
   CHECK_THAT(run_count(run, NULL) == count, "%s: %d of %d", line, run_count(run, NULL), count);

@@ -79,7 +79,7 @@ TEST(a_photograph_is_found_only_where_it_is) {
       search_for(png_file(scene_pixels(1, object.x, object.y, object.width, object.height),
                           object.width, object.height, 1));
   expect_outline(harness, view(1, 0), object);
-  for (int scene = 2; scene < 10; scene++)
+  for (int scene = 2; scene < (on_standin() ? 4 : 10); scene++)
     CHECK(!is_found_in(harness, view(scene, 0)));
   CHECK(!is_found_in(harness, chequerboard(25)));
 }

@@ -141,7 +141,8 @@ TEST(a_faulting_kernel_ends_every_pipeline_on_its_device_with_one_error) {
   Run *affected[] = {copier, neighbour, culprit};
   for (int i = 0; i < COUNT_OF(affected); i++) {
     run_start(affected[i]);
-    gst_element_get_state(affected[i]->pipeline, NULL, NULL, 60 * GST_SECOND);
+    if (affected[i] != culprit) /* or the fault may strike while it makes its pool */
+      run_await_frames(affected[i], 1);
   }
   for (int i = 0; i < COUNT_OF(affected); i++) {
     run_finish(affected[i]);

@@ -150,8 +150,6 @@ static int matches_after(GstHarness *harness) {
 
 TEST(history_ends_with_a_flush_or_a_new_stream_and_nothing_else) {
   g_autoptr(GstHarness) harness = harness_new(DESCRIBE " ! cudamatch", grey_caps(WIDTH, HEIGHT));
-  GstSegment segment;
-  gst_segment_init(&segment, GST_FORMAT_TIME);
   CHECK_EQUAL(matches_after(harness), 0);
   gst_harness_set_src_caps_str(harness, grey_caps(WIDTH, HEIGHT));
   gst_harness_set_src_caps_str(harness,
@@ -159,9 +157,7 @@ TEST(history_ends_with_a_flush_or_a_new_stream_and_nothing_else) {
   CHECK(gst_harness_push_event(harness, gst_event_new_gap(0, GST_SECOND)));
   CHECK(matches_after(harness) > 10);
 
-  CHECK(gst_harness_push_event(harness, gst_event_new_flush_start()));
-  CHECK(gst_harness_push_event(harness, gst_event_new_flush_stop(TRUE)));
-  CHECK(gst_harness_push_event(harness, gst_event_new_segment(&segment)));
+  harness_flush(harness);
   CHECK_EQUAL(matches_after(harness), 0);
   CHECK(matches_after(harness) > 10);
   CHECK(gst_harness_push_event(harness, gst_event_new_stream_start("another")));

@@ -9,16 +9,13 @@ static const char *const pads[] = {"left", "right"};
 /* `instants` has a character for each: 'x' for a frame, and '.' for one that the camera lost. */
 static void feed(const Run *run, LatchSide side, const char *instants, int jitter_ms,
                  GstClockTime start) {
-  GstElement *source = run_element(run, pads[side]);
-  GstFlowReturn flow = GST_FLOW_OK;
   for (int i = 0; instants[i]; i++) {
     if (instants[i] == '.')
       continue;
     GstClockTimeDiff jitter = check_random_between(-jitter_ms, jitter_ms) * GST_MSECOND;
-    g_autoptr(GstBuffer) frame = dots_frame(side, i, start + i * PERIOD + jitter);
-    g_signal_emit_by_name(source, "push-buffer", frame, &flow);
+    run_push(run, pads[side], dots_frame(side, i, start + i * PERIOD + jitter));
   }
-  g_signal_emit_by_name(source, "end-of-stream", &flow);
+  run_push_end(run, pads[side]);
 }
 
 static Run *new_cameras(const char *properties) {

@@ -34,39 +34,6 @@ TEST(every_element_goes_through_every_state_alone) {
   gst_plugin_feature_list_free(features);
 }
 
-static GstPadProbeReturn announce_frame(GstPad *pad, GstPadProbeInfo *info, gpointer bus) {
-  gst_bus_post(bus, gst_message_new_application(NULL, gst_structure_new_empty("frame")));
-  return GST_PAD_PROBE_OK;
-}
-
-static void check_not_an_error(GstMessage *message) {
-  g_autoptr(GError) error = NULL;
-  if (message && GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
-    gst_message_parse_error(message, &error, NULL);
-  CHECK_THAT(!error, "%s", error->message);
-}
-
-static void check_no_error(const Run *run) {
-  g_autoptr(GstMessage) message =
-      gst_bus_pop_filtered(GST_ELEMENT_BUS(run->pipeline), GST_MESSAGE_ERROR);
-  check_not_an_error(message);
-}
-
-/* Blocks until this many more frames have reached the sink. */
-static void await_frames(const Run *run, int count) {
-  GstBus *bus = GST_ELEMENT_BUS(run->pipeline);
-  GstPad *pad = run_element(run, NULL)->sinkpads->data;
-  check_no_error(run);
-  gulong probe = gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, announce_frame, bus, NULL);
-  for (int i = 0; i < count; i++) {
-    g_autoptr(GstMessage) message =
-        gst_bus_timed_pop_filtered(bus, HANG, GST_MESSAGE_APPLICATION | GST_MESSAGE_ERROR);
-    CHECK_THAT(message, "frames have stopped coming");
-    check_not_an_error(message);
-  }
-  gst_pad_remove_probe(pad, probe);
-}
-
 TEST(pipelines_play_on_after_a_storm_of_state_changes) {
   for (int line = 0; line < COUNT_OF(lines); line++) {
     g_autoptr(Run) run = run_new(lines[line]);
@@ -74,11 +41,11 @@ TEST(pipelines_play_on_after_a_storm_of_state_changes) {
       GstState state = check_random_between(GST_STATE_NULL, GST_STATE_PLAYING);
       CHECK(gst_element_set_state(run->pipeline, state) != GST_STATE_CHANGE_FAILURE);
       if (state == GST_STATE_PLAYING && check_random() % 2)
-        await_frames(run, 1);
+        run_await_frames(run, 1);
       check_no_error(run);
     }
     gst_element_set_state(run->pipeline, GST_STATE_PLAYING);
-    await_frames(run, 2);
+    run_await_frames(run, 2);
   }
 }
 
@@ -86,14 +53,14 @@ TEST(pipelines_play_on_after_a_storm_of_seeks) {
   for (int line = 0; line < COUNT_OF(lines); line++) {
     g_autoptr(Run) run = run_new(lines[line]);
     run_start(run);
-    await_frames(run, 1);
+    run_await_frames(run, 1);
     for (int i = 0; i < 200; i++) {
       if (i % 10 == 0)
         gst_element_set_state(run->pipeline, i % 20 ? GST_STATE_PLAYING : GST_STATE_PAUSED);
       CHECK(gst_element_seek_simple(run->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
                                     check_random_between(0, 100) * GST_SECOND));
     }
-    await_frames(run, 2);
+    run_await_frames(run, 2);
     check_no_error(run);
   }
 }
@@ -116,7 +83,7 @@ TEST(a_seek_after_the_end_gives_the_same_features_and_no_match_across_it) {
 TEST(reverse_play_gives_every_frame) {
   g_autoptr(Run) run = run_new(lines[0]);
   run_start(run);
-  await_frames(run, 1);
+  run_await_frames(run, 1);
   CHECK(gst_element_seek(run->pipeline, -1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET,
                          GST_SECOND * 1000, GST_SEEK_TYPE_SET, GST_SECOND * 1000 + GST_SECOND / 5));
   run_finish(run);
@@ -192,7 +159,7 @@ static int try_extremes(const Run *run, GObject *element) {
     g_auto(GValue) before = G_VALUE_INIT;
     g_object_get_property(element, specs[i]->name, &before);
     for (int high = 0; high < 2 && set_to_extreme(element, specs[i], high); high++, tried++)
-      await_frames(run, 2);
+      run_await_frames(run, 2);
     g_object_set_property(element, specs[i]->name, &before);
     check_no_error(run);
   }

@@ -75,11 +75,7 @@ TEST(a_flush_ends_the_tracks_and_the_same_caps_do_not) {
   int born = push_and_count(harness, 1, 0);
   gst_harness_set_src_caps_str(harness, grey_caps(WIDTH, HEIGHT));
   CHECK(push_and_count(harness, 1, 1) > PLENTY);
-  GstSegment segment;
-  gst_segment_init(&segment, GST_FORMAT_TIME);
-  gst_harness_push_event(harness, gst_event_new_flush_start());
-  gst_harness_push_event(harness, gst_event_new_flush_stop(TRUE));
-  gst_harness_push_event(harness, gst_event_new_segment(&segment));
+  harness_flush(harness);
   CHECK_EQUAL(push_and_count(harness, 1, 0), born);
 }
 

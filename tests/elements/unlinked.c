@@ -50,11 +50,10 @@ TEST(a_pad_may_be_linked_late) {
   CHECK(gst_element_link_pads(late, "src", run_element(run, "s"), "right"));
   CHECK(gst_test_clock_crank(clock));
 
-  g_autoptr(GstBuffer) frame = scene_frame(1, 0, 0, SIDE, SIDE);
+  GstBuffer *frame = scene_frame(1, 0, 0, SIDE, SIDE);
   GST_BUFFER_PTS(frame) = 0;
-  GstFlowReturn flow = GST_FLOW_OK;
-  g_signal_emit_by_name(late, "push-buffer", frame, &flow);
-  g_signal_emit_by_name(late, "end-of-stream", &flow);
+  run_push(run, "late", frame);
+  run_push_end(run, "late");
   run_finish(run);
   CHECK_EQUAL(run->errors->len, 0);
   CHECK_EQUAL(run_count(run, NULL), 1);

@@ -179,6 +179,49 @@ void run_finish(Run *run) {
              run->errors->len ? (char *)run->errors->pdata[0] : "no error");
 }
 
+static GstPadProbeReturn announce_frame(GstPad *pad, GstPadProbeInfo *info, gpointer bus) {
+  gst_bus_post(bus, gst_message_new_application(NULL, gst_structure_new_empty("frame")));
+  return GST_PAD_PROBE_OK;
+}
+
+static void check_not_an_error(GstMessage *message) {
+  g_autoptr(GError) error = NULL;
+  if (message && GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR)
+    gst_message_parse_error(message, &error, NULL);
+  CHECK_THAT(!error, "%s", error->message);
+}
+
+void check_no_error(const Run *run) {
+  g_autoptr(GstMessage) message =
+      gst_bus_pop_filtered(GST_ELEMENT_BUS(run->pipeline), GST_MESSAGE_ERROR);
+  check_not_an_error(message);
+}
+
+void run_await_frames(const Run *run, int count) {
+  GstBus *bus = GST_ELEMENT_BUS(run->pipeline);
+  GstPad *pad = run_element(run, NULL)->sinkpads->data;
+  check_no_error(run);
+  gulong probe = gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, announce_frame, bus, NULL);
+  for (int i = 0; i < count; i++) {
+    g_autoptr(GstMessage) message =
+        gst_bus_timed_pop_filtered(bus, HANG, GST_MESSAGE_APPLICATION | GST_MESSAGE_ERROR);
+    CHECK_THAT(message, "frames have stopped coming");
+    check_not_an_error(message);
+  }
+  gst_pad_remove_probe(pad, probe);
+}
+
+void run_push(const Run *run, const char *source, GstBuffer *frame) {
+  GstFlowReturn flow = GST_FLOW_OK;
+  g_signal_emit_by_name(run_element(run, source), "push-buffer", frame, &flow);
+  gst_buffer_unref(frame);
+}
+
+void run_push_end(const Run *run, const char *source) {
+  GstFlowReturn flow = GST_FLOW_OK;
+  g_signal_emit_by_name(run_element(run, source), "end-of-stream", &flow);
+}
+
 void run_stop(Run *run) {
   gst_element_set_state(run->pipeline, GST_STATE_NULL);
   /* After a failed start the pipeline is in NULL already, and keeps its messages. */
@@ -232,64 +275,4 @@ void check_one_error(const char *file, int line, const Run *run, const char *wor
   if (errors->len != 1 || !strstr(errors->pdata[0], words))
     check_fail(file, line, "expected one error with \"%s\", got %u; the last: %s", words,
                errors->len, errors->len ? (char *)errors->pdata[errors->len - 1] : "none");
-}
-
-GstHarness *harness_new(const char *launch, const char *caps) {
-  start_gstreamer();
-  GstHarness *harness = gst_harness_new_parse(launch);
-  gst_harness_set_src_caps_str(harness, caps);
-  return harness;
-}
-
-GstLatchResults *harness_results(GstHarness *harness, GstBuffer *frame) {
-  CHECK_EQUAL(gst_harness_push(harness, frame), GST_FLOW_OK);
-  g_autoptr(GstBuffer) buffer = gst_harness_pull(harness);
-  CHECK(buffer && gst_latch_buffer_get_results(buffer));
-  return gst_latch_results_ref(gst_latch_buffer_get_results(buffer));
-}
-
-guint64 element_stat(GstElement *element, const char *field) {
-  g_autoptr(GstStructure) stats = NULL;
-  guint64 value = 0;
-  g_object_get(element, "stats", &stats, NULL);
-  CHECK(gst_structure_get_uint64(stats, field, &value));
-  return value;
-}
-
-int keypoint_count(GstLatchResults *results) {
-  guint count = 0;
-  CHECK(results && gst_latch_results_wait(results, NULL));
-  gst_latch_results_get_keypoints(results, &count);
-  return (int)count;
-}
-
-int match_count(GstLatchResults *results) {
-  guint count = 0;
-  CHECK(results && gst_latch_results_wait(results, NULL));
-  gst_latch_results_get_matches(results, &count);
-  return (int)count;
-}
-
-static bool same_bytes(const void *a, const void *b, size_t size) {
-  return size == 0 || memcmp(a, b, size) == 0;
-}
-
-bool same_features(GstLatchResults *a, GstLatchResults *b) {
-  guint count = 0;
-  gsize size = 0;
-  gsize keypoints = keypoint_count(a);
-  return keypoint_count(a) == keypoint_count(b) &&
-         same_bytes(gst_latch_results_get_keypoints(a, &count),
-                    gst_latch_results_get_keypoints(b, &count),
-                    keypoints * sizeof(LatchKeypoint)) &&
-         same_bytes(gst_latch_results_get_descriptors(a, &size),
-                    gst_latch_results_get_descriptors(b, &size),
-                    keypoints * LATCH_DESCRIPTOR_BYTES);
-}
-
-bool same_results(GstLatchResults *a, GstLatchResults *b) {
-  guint count = 0;
-  return same_features(a, b) && match_count(a) == match_count(b) &&
-         same_bytes(gst_latch_results_get_matches(a, &count),
-                    gst_latch_results_get_matches(b, &count), match_count(a) * sizeof(LatchMatch));
 }

@@ -56,6 +56,14 @@ void run_stop(Run *run);
 void run_free(Run *run);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 
+/* Gives a frame, or the end of the stream, to the appsrc of this name. */
+void run_push(const Run *run, const char *source, GstBuffer *frame);
+void run_push_end(const Run *run, const char *source);
+
+/* For a pipeline that plays on. Both empty its bus, and fail on an error there. */
+void run_await_frames(const Run *run, int count); /* this many more, at its only sink */
+void check_no_error(const Run *run);
+
 /* New, start and finish in one. `play` also checks that there was no error. */
 G_GNUC_PRINTF(1, 2) Run *try_to_play(const char *format, ...);
 G_GNUC_PRINTF(1, 2) Run *play(const char *format, ...);
@@ -73,6 +81,7 @@ void check_one_error(const char *file, int line, const Run *run, const char *wor
  */
 GstHarness *harness_new(const char *launch, const char *caps);
 GstLatchResults *harness_results(GstHarness *harness, GstBuffer *frame);
+void harness_flush(GstHarness *harness);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstHarness, gst_harness_teardown)
 
 /* A field of an element's `stats`. */
