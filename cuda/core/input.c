@@ -23,6 +23,24 @@ static LatchStatus fail_to_read(const char *path, const char *role) {
                     strerror(errno));
 }
 
+/* Pipes state no size, so the room doubles until some is left over or `most` bytes are read. NULL
+ * if there is no memory. */
+static char *read_up_to(FILE *file, size_t most, size_t *count) {
+  char *bytes = NULL;
+  for (size_t room = 0; *count == room && room < most;) {
+    room = room ? 2 * room : BUFSIZ;
+    room = room < most ? room : most;
+    char *larger = realloc(bytes, room);
+    if (!larger) {
+      free(bytes);
+      return NULL;
+    }
+    bytes = larger;
+    *count += fread(bytes + *count, 1, room - *count, file);
+  }
+  return bytes;
+}
+
 LatchStatus latch_file_read(const char *path, const char *role, char **text, size_t *length) {
   static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
   *text = NULL;
@@ -31,9 +49,8 @@ LatchStatus latch_file_read(const char *path, const char *role, char **text, siz
   if (!file)
     return fail_to_read(path, role);
 
-  /* Pipes state no size, so ask for one byte too many. Untouched pages cost nothing. */
-  char *bytes = malloc(LATCH_MAX_FILE_BYTES + 1);
-  size_t count = bytes ? fread(bytes, 1, LATCH_MAX_FILE_BYTES + 1, file) : 0;
+  size_t count = 0;
+  char *bytes = read_up_to(file, LATCH_MAX_FILE_BYTES + 1, &count);
   LatchStatus status = LATCH_OK;
   if (!bytes)
     status = LATCH_FAIL_HOST_MEMORY();
