@@ -33,7 +33,7 @@ const Row rows[] = {
     {LARGE_COPY, "the driver's copy of a picture that no cache holds", BULK(copy)},
     {PINNED, "a grey frame uploaded from pinned memory", STAGE(copy),
      .memory = LATCH_MEMORY_PINNED},
-    {PAGEABLE, "a grey frame uploaded from pageable memory", STAGE(copy),
+    {PAGEABLE, "a grey frame that the driver uploads from pageable memory", STAGE(copy),
      .memory = LATCH_MEMORY_HOST},
     {GSTREAMER, "buffers through a pipeline that does nothing", PIPELINES(1, "identity"),
      .memory = LATCH_MEMORY_HOST},
@@ -93,7 +93,7 @@ const Row rows[] = {
     {"pipeline/pinned-x8", "eight, fed from the pinned pool", PIPELINES(8, MATCH QUEUE),
      .ceilings = {PINNED}, .keypoints = 4096, .memory = LATCH_MEMORY_PINNED},
     {"pipeline/pageable", "one, fed from pageable memory", PIPELINES(1, MATCH QUEUE),
-     .ceilings = {DESCRIBE, PAGEABLE}, .keypoints = 4096, .memory = LATCH_MEMORY_HOST},
+     .ceilings = {DESCRIBE, PINNED}, .keypoints = 4096, .memory = LATCH_MEMORY_HOST},
     {"pipeline/track", "with latchtrack, and frames on the device", PIPELINES(1, TRACK QUEUE),
      .ceilings = {DESCRIBE, "stage/track"}, .keypoints = 4096},
     {"pipeline/track-720p", "likewise, at the size of a webcam", PIPELINES(1, TRACK QUEUE),
@@ -101,14 +101,10 @@ const Row rows[] = {
     {"pipeline/stereo", "latchstereo, from the device to disparities on the host",
      PIPELINES(1, STEREO " ! video/x-raw" QUEUE), .ceilings = {"stage/stereo"},
      .scene = SCENE_STEREO},
-    {"pipeline/stereo-overlap", "likewise, with latchdownload behind a queue",
-     PIPELINES(1, STEREO " ! video/x-raw(" GST_LATCH_CAPS_FEATURE_MEMORY ")" QUEUE
-                         " ! latchdownload ! video/x-raw" QUEUE),
-     .ceilings = {"stage/stereo"}, .scene = SCENE_STEREO},
     {"pipeline/convert", "pageable NV12 uploaded and converted to RGBA",
      PIPELINES(1, "latchupload ! latchconvert ! video/x-raw(" GST_LATCH_CAPS_FEATURE_MEMORY
                   "),format=RGBA"),
-     .ceilings = {PAGEABLE}, .format = LATCH_FORMAT_NV12, .memory = LATCH_MEMORY_HOST},
+     .ceilings = {PINNED}, .format = LATCH_FORMAT_NV12, .memory = LATCH_MEMORY_HOST},
 
     {"latency/pinned", "from a pinned frame to its matches on the host", PIPELINES(1, MATCH),
      .ceilings = {CHAIN, PINNED}, .keypoints = 4096, .memory = LATCH_MEMORY_PINNED,
