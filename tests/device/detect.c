@@ -12,7 +12,7 @@ static LatchDescriberSettings with_budget(int max_keypoints) {
 
 static void use_vectors(bool allowed) {
   LatchDeviceInfo info = LATCH_DEVICE_INFO_INIT;
-  setenv("LATCH_CPU_VECTORS", allowed ? "1" : "0", 1);
+  setenv("LATCH_CPU_VECTORS", allowed ? "2" : "0", 1);
   CHECK_OK(latch_device_query(LATCH_DEVICE_CPU, 0, &info));
   CHECK(allowed || strcmp(info.name, "CPU") == 0);
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Compare stereo matching with OpenCV's, on the Middlebury pairs in LATCH_TEST_DATA.
 
-Accuracy is checked. With --time, CPU times at 1080p are reported instead: medians of interleaved
+Accuracy is checked. With --time, times at 1080p are reported instead: medians of interleaved
 runs on the cores that this process may use, which taskset can limit.
 """
 
@@ -92,9 +92,9 @@ def compare_time(folder):
         )
         seconds = np.empty((5, len(calls)))
         for index in np.ndindex(seconds.shape):
-            start = time.process_time()
+            start = time.perf_counter()
             calls[index[1]]()
-            seconds[index] = time.process_time() - start
+            seconds[index] = time.perf_counter() - start
         ours, theirs = np.median(seconds, axis=0) * 1000
         print(f"{method}: {ours:.0f} ms, OpenCV {theirs:.0f} ms")
 

@@ -53,15 +53,23 @@ static const char *exchange_variable(const char *name, const char *value) {
   return old;
 }
 
-void run_on_oldest_hardware(void (*test)(void)) {
+static void run_limited_to(const char *capability, const char *vectors, void (*test)(void)) {
   free_streams();
-  const char *capability = exchange_variable("LATCH_CUDA_CAPABILITY", "75");
-  const char *vectors = exchange_variable("LATCH_CPU_VECTORS", "0");
+  const char *usual_capability = exchange_variable("LATCH_CUDA_CAPABILITY", capability);
+  const char *usual_vectors = exchange_variable("LATCH_CPU_VECTORS", vectors);
   CHECK_THAT(test_device_usage().allocations == 0, "an earlier test still holds the device");
   test();
   free_streams();
-  exchange_variable("LATCH_CUDA_CAPABILITY", capability);
-  exchange_variable("LATCH_CPU_VECTORS", vectors);
+  exchange_variable("LATCH_CUDA_CAPABILITY", usual_capability);
+  exchange_variable("LATCH_CPU_VECTORS", usual_vectors);
+}
+
+void run_on_oldest_hardware(void (*test)(void)) {
+  run_limited_to("75", "0", test);
+}
+
+void run_on_older_hardware(void (*test)(void)) {
+  run_limited_to("80", "1", test);
 }
 
 size_t shape_bytes(LatchShape shape) {

@@ -25,6 +25,9 @@ LatchDeviceUsage test_device_usage(void);
  */
 void run_on_oldest_hardware(void (*test)(void));
 
+/* Likewise with capability 8.0, and AVX2 in place of AVX-512. */
+void run_on_older_hardware(void (*test)(void));
+
 /* A view with a random offset and pitch into a larger matrix of noise. `pixels` has no padding. */
 LatchMatrix *awkward_matrix(LatchStream *stream, LatchShape shape, const void *pixels);
 
