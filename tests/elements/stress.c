@@ -34,6 +34,31 @@ TEST(every_element_goes_through_every_state_alone) {
   gst_plugin_feature_list_free(features);
 }
 
+/* A stopping element's source pad closes before its sink pad, so a stream can start in between. */
+TEST(a_stream_that_starts_as_an_element_stops_is_told_to_flush) {
+  static const char *const names[] = {"latchupload", "latchconvert", "latchdescribe",
+                                      "latchdownload"};
+  start_gstreamer();
+  for (int i = 0; i < COUNT_OF(names); i++) {
+    g_autoptr(GstHarness) harness = gst_harness_new(names[i]);
+    gst_pad_set_active(harness->element->srcpads->data, FALSE);
+    gst_harness_set_src_caps_str(harness, grey_caps(72, 64));
+    GstFlowReturn flow = gst_harness_push(harness, gst_harness_create_buffer(harness, 72UL * 64));
+    CHECK_THAT(flow == GST_FLOW_FLUSHING, "%s: %s", names[i], gst_flow_get_name(flow));
+  }
+}
+
+/* GStreamer's capsfilter and tee fail such a stream, and the source or queue before them reports
+ * it. Our elements must still be silent. */
+static void check_no_error_of_ours(const Run *run) {
+  GstBus *bus = GST_ELEMENT_BUS(run->pipeline);
+  for (GstMessage *error; (error = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR));) {
+    const char *type = G_OBJECT_TYPE_NAME(GST_MESSAGE_SRC(error));
+    gst_message_unref(error);
+    CHECK_THAT(!g_str_has_prefix(type, "GstLatch"), "%s failed as it stopped", type);
+  }
+}
+
 TEST(pipelines_play_on_after_a_storm_of_state_changes) {
   for (int line = 0; line < COUNT_OF(lines); line++) {
     g_autoptr(Run) run = run_new(lines[line]);
@@ -42,6 +67,8 @@ TEST(pipelines_play_on_after_a_storm_of_state_changes) {
       CHECK(gst_element_set_state(run->pipeline, state) != GST_STATE_CHANGE_FAILURE);
       if (state == GST_STATE_PLAYING && check_random() % 2)
         run_await_frames(run, 1);
+      if (state == GST_STATE_READY)
+        check_no_error_of_ours(run);
       check_no_error(run);
     }
     gst_element_set_state(run->pipeline, GST_STATE_PLAYING);

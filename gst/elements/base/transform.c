@@ -48,6 +48,12 @@ static gboolean stop(GstBaseTransform *base) {
   return TRUE;
 }
 
+/* The source pad of a stopping element closes first. Refusing an event for that would end in an
+ * error upstream, whereas the next buffer is just told to flush. */
+static gboolean pass_event(GstBaseTransform *base, GstEvent *event) {
+  return PARENT->sink_event(base, event) || !gst_pad_is_active(base->srcpad);
+}
+
 /* Caps that have made the worker fail are neither passed on nor refused: either would add more
  * errors to its own. */
 static gboolean take_caps(GstBaseTransform *base, GstEvent *event) {
@@ -62,7 +68,7 @@ static gboolean take_caps(GstBaseTransform *base, GstEvent *event) {
   }
   if (self->info.width != before.width || self->info.height != before.height)
     reset(base);
-  return PARENT->sink_event(base, event) || self->worker.failed;
+  return pass_event(base, event) || self->worker.failed;
 }
 
 static gboolean sink_event(GstBaseTransform *base, GstEvent *event) {
@@ -85,7 +91,7 @@ static gboolean sink_event(GstBaseTransform *base, GstEvent *event) {
   default:
     break;
   }
-  return PARENT->sink_event(base, event);
+  return pass_event(base, event);
 }
 
 static gboolean query(GstBaseTransform *base, GstPadDirection direction, GstQuery *query) {
