@@ -80,6 +80,10 @@ static LatchStatus rectify(const LatchRig *rig, int width, int height, Projectio
     views[side].camera = matrix_multiply(resize, views[side].camera);
     views[side].offset = matrix_apply(resize, views[side].offset);
   }
+  double baseline = -rectified_translation(views).x;
+  LATCH_REQUIRE(baseline > 0 && isfinite(baseline * rig->millimetres_per_unit) &&
+                    isfinite(views[0].camera.m[2] - views[1].camera.m[2]),
+                "%s has numbers too large or too small to compute with", rig->source);
   return LATCH_OK;
 }
 

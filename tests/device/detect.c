@@ -98,19 +98,26 @@ TEST(finds_exactly_the_corners_of_a_naive_detector) {
   CHECK_EQUAL(described.count, expected);
 }
 
+/* Returns the size of the spot's strongest keypoint. */
+static double find_spot(double x, double y, double scale) {
+  Grey grey = grey_flat(211, 190, 30);
+  grey_add_blob(grey, x, y, 2 * scale, 200);
+  Described described = describe_on_both(NULL, grey);
+  CHECK(described.count > 0);
+  LatchKeypoint best = described.keypoints[0];
+  for (int i = 1; i < described.count; i++)
+    best = described.keypoints[i].response > best.response ? described.keypoints[i] : best;
+  CHECK_NEAR(hypot(best.x - x, best.y - y), 0, 0.1 * scale);
+  return best.size;
+}
+
+/* Between the pixels of its own level, a spot can respond more on the next. */
 TEST(a_spot_is_found_at_its_centre_and_its_scale) {
   for (int level = 0; level < 7; level++) {
-    double scale = pow(2, level / 3.0);
-    double x = 90 + check_random_unit() * 30, y = 80 + check_random_unit() * 30;
-    Grey grey = grey_flat(211, 190, 30);
-    grey_add_blob(grey, x, y, 2 * scale, 200);
-    Described described = describe_on_both(NULL, grey);
-    CHECK(described.count > 0);
-    LatchKeypoint best = described.keypoints[0];
-    for (int i = 1; i < described.count; i++)
-      best = described.keypoints[i].response > best.response ? described.keypoints[i] : best;
-    CHECK_NEAR(hypot(best.x - x, best.y - y), 0, 0.1 * scale);
-    CHECK_NEAR(best.size, 48 * scale, 0.1);
+    double scale = pow(2, level / 3.0), on_a_pixel = (floor(100 / scale) + 0.5) * scale - 0.5;
+    CHECK_NEAR(find_spot(on_a_pixel, on_a_pixel, scale), 48 * scale, 0.1);
+    double size = find_spot(90 + check_random_unit() * 30, 80 + check_random_unit() * 30, scale);
+    CHECK_NEAR(3 * log2(size / 48), level, 1.01);
   }
 }
 

@@ -179,7 +179,8 @@ TEST(a_runner_up_at_a_neighbouring_index_counts) {
   LatchMatchSettings settings = defaults;
   int count = check_matching(a, b, settings);
   settings.search_radius = 5;
-  CHECK(count > 0 && check_matching(a, b, settings) > count);
+  int nearby = check_matching(a, b, settings);
+  CHECK_THAT(count > 0 && nearby > count, "%d matches, and %d within the radius", count, nearby);
 }
 
 TEST(the_greatest_distance_fits) {

@@ -82,7 +82,7 @@ static void check_usable_rig(const LatchRig *rig) {
   LatchRectification rectification;
   LatchPoint map[WIDTH * HEIGHT];
   if (latch_rig_rectify(rig, WIDTH, HEIGHT, &rectification) != LATCH_OK)
-    return; /* its frames now have another shape */
+    return; /* its frames now have another shape, or its numbers overflow */
   CHECK_THAT(rectification.focal_length > 0 && isfinite(rectification.focal_length) &&
                  rectification.baseline > 0 && isfinite(rectification.baseline) &&
                  isfinite(rectification.disparity_offset),

@@ -162,3 +162,11 @@ TEST(errors_name_the_file_and_the_cause) {
     CHECK(!rig && strstr(latch_last_error()->message, path));
   }
 }
+
+TEST(numbers_that_overflow_are_an_error_and_no_baseline) {
+  LatchRig *rig = load(CAMERAS, TURN "T: [-1e308, 0, 0]", 1);
+  LatchRectification rectification;
+  CHECK_FAILS(latch_rig_rectify(rig, WIDTH, HEIGHT, &rectification), LATCH_ERROR_ARGUMENT,
+              "too large or too small");
+  latch_rig_unref(rig);
+}
