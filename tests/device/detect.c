@@ -111,13 +111,18 @@ static double find_spot(double x, double y, double scale) {
   return best.size;
 }
 
-/* Between the pixels of its own level, a spot can respond more on the next. */
 TEST(a_spot_is_found_at_its_centre_and_its_scale) {
+  for (int level = 0; level < 7; level++) {
+    double scale = pow(2, level / 3.0);
+    double x = 90 + check_random_unit() * 30, y = 80 + check_random_unit() * 30;
+    CHECK_NEAR(find_spot(x, y, scale), 48 * scale, 0.1);
+  }
+}
+
+TEST(a_spot_on_a_pixel_of_its_level_is_found_there) {
   for (int level = 0; level < 7; level++) {
     double scale = pow(2, level / 3.0), on_a_pixel = (floor(100 / scale) + 0.5) * scale - 0.5;
     CHECK_NEAR(find_spot(on_a_pixel, on_a_pixel, scale), 48 * scale, 0.1);
-    double size = find_spot(90 + check_random_unit() * 30, 80 + check_random_unit() * 30, scale);
-    CHECK_NEAR(3 * log2(size / 48), level, 1.01);
   }
 }
 
