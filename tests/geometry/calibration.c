@@ -19,7 +19,7 @@
 
 static LatchIntrinsics load(const char *text) {
   LatchCamera *camera;
-  CHECK_OK(latch_camera_load(check_temporary_file(text, strlen(text)), &camera));
+  CHECK_OK(latch_camera_load(check_text_file(text), &camera));
   LatchIntrinsics intrinsics = *latch_camera_intrinsics(camera);
   latch_camera_unref(camera);
   return intrinsics;
@@ -35,7 +35,7 @@ static void expect_usual_camera(const char *text) {
 }
 
 static void expect_refusal(const char *text, LatchStatus status, const char *cause) {
-  const char *path = check_temporary_file(text, strlen(text));
+  const char *path = check_text_file(text);
   LatchCamera *camera;
   CHECK_FAILS(latch_camera_load(path, &camera), status, cause);
   CHECK(!camera && strstr(latch_last_error()->message, path));

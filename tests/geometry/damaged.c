@@ -112,7 +112,7 @@ TEST(a_damaged_camera_is_usable_or_refused) {
 
 TEST(a_damaged_rig_is_usable_or_refused) {
   const char *path = check_temporary_file("", 0);
-  const char *left = check_temporary_file(ROS("0"), strlen(ROS("0")));
+  const char *left = check_text_file(ROS("0"));
   int refused = 0;
   for (int round = 0; round < ROUNDS; round++) {
     LatchRig *rig;

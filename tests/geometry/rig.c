@@ -23,7 +23,7 @@ enum {
        ", 0, 300, 120, 0, 0, 0, 1, 0]\n"
 
 static const char *file_of(const char *text) {
-  return text ? check_temporary_file(text, strlen(text)) : NULL;
+  return text ? check_text_file(text) : NULL;
 }
 
 static LatchRig *load(const char *first, const char *second, double unit) {

@@ -114,7 +114,7 @@ TEST(reading_a_file_may_find_no_memory) {
                                     "M1: [300, 0, 160, 0, 300, 120, 0, 0, 1]\nD1: [0, 0, 0, 0]\n"
                                     "M2: [300, 0, 160, 0, 300, 120, 0, 0, 1]\nD2: [0, 0, 0, 0]\n"
                                     "R: [0, 0, 0]\nT: [-60, 0, 0]\n";
-  calibration_path = check_temporary_file(calibration, strlen(calibration));
+  calibration_path = check_text_file(calibration);
   arrangement_path = check_temporary_file("", 0);
   CHECK_OK(latch_arrangement_save(latch_arrangement_default(), arrangement_path));
   fail_each_in_turn(&(Scenario){"files", read_files}, LATCH_DEVICE_CPU);
