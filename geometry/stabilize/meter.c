@@ -3,14 +3,13 @@
 #include "core/common/fail.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Where nothing can be measured, the camera is taken to go on as usual, and slowly to stop. */
 static const double USUAL_GAIN = 0.3;
 static const double BLIND_PERSISTENCE = 0.97;
 
 struct Sighting {
-  int64_t id; /* negative off the picture */
+  Point place;
   bool has_residual;
   Point residual;
 };
@@ -31,18 +30,21 @@ Similarity latch_raster_similarity(Raster raster, const LatchGeometry *geometry)
   return (Similarity){turn, to - turn * from};
 }
 
+void latch_measurement_clear(Measurement *measurement) {
+  free(measurement->matches);
+  free(measurement->flows);
+  latch_geometry_unref(measurement->geometry);
+}
+
 void latch_meter_clear(Meter *meter) {
   latch_motion_estimator_free(meter->estimator);
   free(meter->keypoints);
-  free(meter->sightings);
   free(meter->index.slots);
-  free(meter->next_sightings);
-  free(meter->matches);
-  free(meter->flows);
+  free(meter->sightings);
 }
 
 void latch_meter_forget_tracks(Meter *meter) {
-  meter->count = 0;
+  meter->keypoint_count = 0;
   if (meter->estimator)
     latch_motion_estimator_reset(meter->estimator);
 }
@@ -52,108 +54,130 @@ void latch_meter_reset(Meter *meter) {
   meter->has_begun = false;
 }
 
-/* Keeps the old array if there is no memory for the new. */
-static void *grow(void *array, size_t bytes, bool *ok) {
-  void *grown = realloc(array, bytes);
-  *ok = *ok && grown;
-  return grown ? grown : array;
-}
-
-static LatchStatus reserve(Meter *meter, int count) {
-  if (count < meter->capacity)
+static LatchStatus reserve(Measurement *measurement) {
+  int count = measurement->points.count;
+  if (count < measurement->capacity)
     return LATCH_OK;
-  size_t capacity = count + count / 2 + 1;
-  bool ok = true;
-  meter->keypoints = grow(meter->keypoints, capacity * sizeof(LatchKeypoint), &ok);
-  meter->sightings = grow(meter->sightings, capacity * sizeof(Sighting), &ok);
-  meter->next_sightings = grow(meter->next_sightings, capacity * sizeof(Sighting), &ok);
-  meter->matches = grow(meter->matches, capacity * sizeof(LatchMatch), &ok);
-  meter->flows = grow(meter->flows, capacity * sizeof(Flow), &ok);
-  if (!ok)
+  int capacity = count + count / 2 + 1;
+  free(measurement->matches);
+  free(measurement->flows);
+  measurement->matches = malloc(capacity * sizeof(LatchMatch));
+  measurement->flows = malloc(capacity * sizeof(Flow));
+  measurement->capacity = measurement->matches && measurement->flows ? capacity : 0;
+  return measurement->capacity ? LATCH_OK : LATCH_FAIL_HOST_MEMORY();
+}
+
+/* Negative for a point off the picture. */
+static int64_t id_of(TrackedPoints points, int i) {
+  const LatchKeypoint *point = &points.keypoints[i];
+  bool is_on_picture = point->x >= -1 && point->x <= points.raster.width && point->y >= -1 &&
+                       point->y <= points.raster.height;
+  return is_on_picture ? points.tracks[i].id : -1;
+}
+
+static void join(const Meter *meter, Measurement *measurement) {
+  measurement->count = 0;
+  for (int i = 0; meter->keypoint_count > 0 && i < measurement->points.count; i++) {
+    int there = track_index_find(&meter->index, id_of(measurement->points, i));
+    if (there >= 0)
+      measurement->matches[measurement->count++] = (LatchMatch){i, there};
+  }
+}
+
+static LatchStatus remember_points(Meter *meter, TrackedPoints points) {
+  LatchKeypoint *keypoints = realloc(meter->keypoints, (points.count + 1) * sizeof *keypoints);
+  if (keypoints)
+    meter->keypoints = keypoints;
+  if (!keypoints || !track_index_empty(&meter->index, points.count))
     return LATCH_FAIL_HOST_MEMORY();
-  meter->capacity = (int)capacity;
-  return LATCH_OK;
-}
-
-static bool is_on_picture(Raster raster, const LatchKeypoint *point) {
-  return point->x >= -1 && point->x <= raster.width && point->y >= -1 && point->y <= raster.height;
-}
-
-/* Fills the next sightings, the matches and the flows, and returns how many flows there are. */
-static int join(Meter *meter, TrackedPoints points) {
-  int count = 0;
+  meter->keypoint_count = points.count;
   for (int i = 0; i < points.count; i++) {
-    const LatchKeypoint *here = &points.keypoints[i];
-    Sighting *next = &meter->next_sightings[i];
-    *next = (Sighting){is_on_picture(points.raster, here) ? points.tracks[i].id : -1};
-    int place = meter->count > 0 ? track_index_find(&meter->index, next->id) : -1;
-    if (place < 0)
-      continue;
-    const Sighting *last = &meter->sightings[place];
-    const LatchKeypoint *there = &meter->keypoints[place];
-    meter->matches[count] = (LatchMatch){i, place};
-    meter->flows[count++] = (Flow){.from = raster_to_point(points.raster, there->x, there->y),
-                                   .to = raster_to_point(points.raster, here->x, here->y),
-                                   .has_past = last->has_residual,
-                                   .past_residual = last->residual};
+    keypoints[i] = points.keypoints[i];
+    track_index_add(&meter->index, id_of(points, i), i);
   }
-  return count;
-}
-
-static void fit(Meter *meter, Point corner, const LatchGeometry *geometry, Step *step) {
-  int count = 0;
-  const float *background = latch_geometry_background(geometry, &count);
-  for (int i = 0; i < count; i++)
-    meter->flows[i].background = background[i];
-  step->is_measured = true;
-  step->motion = latch_raster_similarity(meter->raster, geometry);
-  latch_step_fit(corner, meter->flows, count, &meter->course, step);
-  for (int i = 0; i < count; i++) {
-    Sighting *next = &meter->next_sightings[meter->matches[i].here];
-    next->has_residual = true;
-    next->residual = meter->flows[i].residual;
-  }
-}
-
-static LatchStatus remember(Meter *meter, TrackedPoints points) {
-  if (!track_index_empty(&meter->index, points.count))
-    return LATCH_FAIL_HOST_MEMORY();
-  Sighting *sightings = meter->next_sightings;
-  meter->next_sightings = meter->sightings;
-  meter->sightings = sightings;
-  meter->count = points.count;
-  for (int i = 0; i < points.count; i++)
-    track_index_add(&meter->index, sightings[i].id, i);
-  if (points.count > 0)
-    memcpy(meter->keypoints, points.keypoints, points.count * sizeof(LatchKeypoint));
   return LATCH_OK;
 }
 
-LatchStatus latch_meter_measure(Meter *meter, Point corner, TrackedPoints points, Step *step) {
+LatchStatus latch_meter_find_background(Meter *meter, Measurement *measurement) {
+  TrackedPoints points = measurement->points;
   LatchGeometrySettings settings = latch_raster_settings(points.raster);
   LATCH_TRY(meter->estimator ? latch_motion_estimator_configure(meter->estimator, &settings)
                              : latch_motion_estimator_new(&settings, &meter->estimator));
-  LATCH_TRY(reserve(meter, points.count));
-  meter->raster = points.raster;
-  int count = join(meter, points), width = points.raster.width, height = points.raster.height;
+  LATCH_TRY(reserve(measurement));
+  join(meter, measurement);
+  int width = points.raster.width, height = points.raster.height;
   LatchGeometryFrame here = {points.keypoints, points.count, width, height};
-  LatchGeometryFrame there = {meter->keypoints, meter->count, width, height};
-  LatchGeometry *geometry = NULL;
-  LATCH_TRY(latch_motion_estimator_push_arrays(meter->estimator, &here, &there, meter->matches,
-                                               count, points.tracks, &geometry));
+  LatchGeometryFrame there = {meter->keypoints, meter->keypoint_count, width, height};
+  latch_geometry_unref(measurement->geometry);
+  LATCH_TRY(latch_motion_estimator_push_arrays(meter->estimator, &here, &there,
+                                               measurement->matches, measurement->count,
+                                               points.tracks, &measurement->geometry));
+  return remember_points(meter, points);
+}
 
-  *step = (Step){.begins_shot = !meter->has_begun || latch_geometry_is_cut(geometry)};
+static Point place_of(TrackedPoints points, int i) {
+  return raster_to_point(points.raster, points.keypoints[i].x, points.keypoints[i].y);
+}
+
+static void fit_flows(Meter *meter, Point corner, Measurement *measurement) {
+  const float *background = latch_geometry_background(measurement->geometry, NULL);
+  for (int i = 0; i < measurement->count; i++) {
+    const Sighting *last = &meter->sightings[measurement->matches[i].there];
+    measurement->flows[i] =
+        (Flow){.from = last->place,
+               .to = place_of(measurement->points, measurement->matches[i].here),
+               .background = background[i],
+               .has_past = last->has_residual,
+               .past_residual = last->residual};
+  }
+  Step *step = &measurement->step;
+  step->is_measured = true;
+  step->motion = latch_raster_similarity(measurement->points.raster, measurement->geometry);
+  latch_step_fit_motion(corner, measurement->flows, measurement->count, &meter->course, step);
+}
+
+static LatchStatus remember_sightings(Meter *meter, const Measurement *measurement) {
+  TrackedPoints points = measurement->points;
+  Sighting *sightings = realloc(meter->sightings, (points.count + 1) * sizeof *sightings);
+  meter->sighting_count = sightings ? points.count : 0;
+  if (!sightings)
+    return LATCH_FAIL_HOST_MEMORY();
+  meter->sightings = sightings;
+  for (int i = 0; i < points.count; i++)
+    sightings[i] = (Sighting){place_of(points, i)};
+  for (int i = 0; measurement->step.is_measured && i < measurement->count; i++) {
+    Sighting *sighting = &sightings[measurement->matches[i].here];
+    sighting->has_residual = true;
+    sighting->residual = measurement->flows[i].residual;
+  }
+  return LATCH_OK;
+}
+
+LatchStatus latch_meter_fit_motion(Meter *meter, Point corner, Measurement *measurement) {
+  Step *step = &measurement->step;
+  *step = (Step){.begins_shot = !meter->has_begun || latch_geometry_is_cut(measurement->geometry)};
   Course *course = &meter->course;
   if (step->begins_shot)
     *course = (Course){SIMILARITY_IDENTITY};
-  if (latch_geometry_found(geometry)) {
-    fit(meter, corner, geometry, step);
+  if (latch_geometry_found(measurement->geometry) && meter->sighting_count > 0) {
+    fit_flows(meter, corner, measurement);
     course->usual_motion = similarity_blend(course->usual_motion, step->motion, USUAL_GAIN);
   } else {
     step->motion = course->usual_motion;
     course->usual_motion = similarity_blend(SIMILARITY_IDENTITY, step->motion, BLIND_PERSISTENCE);
   }
-  latch_geometry_unref(geometry);
   meter->has_begun = true;
-  return remember(meter, points);
+  return remember_sightings(meter, measurement);
+}
+
+void latch_measurement_fit_wobble(Measurement *measurement) {
+  latch_step_fit_wobble(measurement->flows, measurement->count, &measurement->step);
+}
+
+LatchStatus latch_meter_measure(Meter *meter, Point corner, Measurement *measurement) {
+  LATCH_TRY(latch_meter_find_background(meter, measurement));
+  LATCH_TRY(latch_meter_fit_motion(meter, corner, measurement));
+  if (measurement->step.is_measured)
+    latch_measurement_fit_wobble(measurement);
+  return LATCH_OK;
 }

@@ -38,23 +38,35 @@ typedef struct {
   int count;
 } TrackedPoints;
 
-typedef struct Sighting Sighting;
-
+/* One frame's way from its points to its step. It starts as zeros, and may be used again. */
 typedef struct {
-  LatchMotionEstimator *estimator;
-  bool has_begun;
-  Course course;
+  TrackedPoints points; /* set by the caller */
 
-  /* The last frame. Tracks are joined by id, so frames may be dropped or repeated on the way. */
-  Raster raster;
-  int count, capacity;
-  LatchKeypoint *keypoints;
-  Sighting *sightings;
-  TrackIndex index;
-
-  Sighting *next_sightings;
+  int count, capacity; /* of the tracks that the frame before had too */
   LatchMatch *matches;
   Flow *flows;
+  LatchGeometry *geometry;
+
+  Step step;
+} Measurement;
+
+void latch_measurement_clear(Measurement *measurement);
+
+typedef struct Sighting Sighting;
+
+/* What the frames before have left. Each stage has its own part. */
+typedef struct {
+  /* For finding the background. Tracks are joined by id, so frames may be dropped or repeated. */
+  LatchMotionEstimator *estimator;
+  int keypoint_count;
+  LatchKeypoint *keypoints;
+  TrackIndex index;
+
+  /* For fitting the motion. */
+  bool has_begun;
+  Course course;
+  int sighting_count;
+  Sighting *sightings; /* of the same points */
 } Meter;
 
 /* A meter starts as zeros. */
@@ -64,4 +76,11 @@ void latch_meter_clear(Meter *meter);
 void latch_meter_forget_tracks(Meter *meter);
 void latch_meter_reset(Meter *meter);
 
-LatchStatus latch_meter_measure(Meter *meter, Point corner, TrackedPoints points, Step *step);
+/* The three stages, in order. The last is only for a step that is measured. Each takes the frames
+ * in their order, and may run beside the others. */
+LatchStatus latch_meter_find_background(Meter *meter, Measurement *measurement);
+LatchStatus latch_meter_fit_motion(Meter *meter, Point corner, Measurement *measurement);
+void latch_measurement_fit_wobble(Measurement *measurement);
+
+/* Runs them all. */
+LatchStatus latch_meter_measure(Meter *meter, Point corner, Measurement *measurement);

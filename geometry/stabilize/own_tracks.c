@@ -56,16 +56,18 @@ LatchStatus latch_own_tracks_describe(LatchStream *stream, OwnTracks *own, const
   return latch_describe(stream, own->describer, own->small.planes[0], own->frame++, &own->features);
 }
 
-LatchStatus latch_own_tracks_follow(LatchStream *stream, OwnTracks *own, TrackedPoints *points) {
+LatchStatus latch_own_tracks_follow(LatchStream *stream, OwnTracks *own) {
   LatchMatches *matches = NULL;
   LATCH_TRY(latch_matcher_push(stream, own->matcher, own->features, &matches));
   latch_matches_unref(own->tracked);
   LatchStatus status =
       latch_tracker_push(stream, own->tracker, own->small.planes[0], matches, &own->tracked);
   latch_matches_unref(matches);
-  LATCH_TRY(status);
-  points->raster = own->raster;
-  LATCH_TRY(latch_matches_get_tracks(own->tracked, &points->tracks, &points->count));
-  return latch_features_get_keypoints(latch_matches_here(own->tracked), &points->keypoints,
+  return status;
+}
+
+LatchStatus latch_own_tracks_read(LatchMatches *tracked, TrackedPoints *points) {
+  LATCH_TRY(latch_matches_get_tracks(tracked, &points->tracks, &points->count));
+  return latch_features_get_keypoints(latch_matches_here(tracked), &points->keypoints,
                                       &points->count);
 }

@@ -28,5 +28,8 @@ void latch_own_tracks_clear(OwnTracks *own);
 LatchStatus latch_own_tracks_describe(LatchStream *stream, OwnTracks *own, const LatchImage *frame,
                                       Raster full);
 
-/* Follows the tracks into the frame just described, and waits for them. */
-LatchStatus latch_own_tracks_follow(LatchStream *stream, OwnTracks *own, TrackedPoints *points);
+/* Follows the tracks into the frame just described, and sets `tracked`. */
+LatchStatus latch_own_tracks_follow(LatchStream *stream, OwnTracks *own);
+
+/* Waits for such tracks, and sets all of `points` but the raster. */
+LatchStatus latch_own_tracks_read(LatchMatches *tracked, TrackedPoints *points);

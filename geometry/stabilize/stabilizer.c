@@ -1,4 +1,5 @@
-/* The public calls: a ring of frames beside the planner's ring of steps. */
+/* The public calls: a ring of frames, whose steps the meter finds and the planner holds. */
+#include "backlog.h"
 #include "core/common/fail.h"
 #include "core/common/input.h"
 #include "own_tracks.h"
@@ -19,13 +20,16 @@ static const double DISTORTION_HEADROOM = 0.9;
 struct LatchStabilizer {
   LatchStabilizerSettings settings;
   Planner planner;
-  LatchImage *frames; /* in the same places as the planner's steps */
+  Backlog *backlog; /* NULL if the calling thread does all the work */
+  LatchImage *frames;
+  int capacity, first, held;
 
   LatchImage latest; /* without planes */
   LatchDevice *device;
   bool had_tracks;
   OwnTracks own;
   Meter meter;
+  Measurement measurement;
   Thumbnails thumbnails;
   Tripod tripod;
 };
@@ -52,14 +56,20 @@ static LatchStatus read_settings(const LatchStabilizerSettings *given,
   LATCH_REQUIRE(settings->pixel_aspect >= 0 && isfinite(settings->pixel_aspect),
                 "the pixel aspect is %g: give a pixel's width over its height",
                 settings->pixel_aspect);
+  LATCH_REQUIRE(settings->backlog >= 0 && settings->backlog <= LATCH_MAX_BACKLOG,
+                "the backlog is %d: give from 0 to %d frames", settings->backlog,
+                LATCH_MAX_BACKLOG);
+  if (settings->mode == LATCH_STABILIZE_TRIPOD) /* each step decides what is queued next */
+    settings->backlog = 0;
   return LATCH_OK;
 }
 
 static void release_frames(LatchStabilizer *stabilizer) {
-  for (int i = 0; i < stabilizer->planner.capacity; i++)
+  for (int i = 0; i < stabilizer->capacity; i++)
     latch_image_release(&stabilizer->frames[i]);
 }
 
+/* No frame may be under way in the backlog. */
 static void begin_shot(LatchStabilizer *stabilizer) {
   latch_own_tracks_clear(&stabilizer->own);
   latch_meter_reset(&stabilizer->meter);
@@ -67,20 +77,32 @@ static void begin_shot(LatchStabilizer *stabilizer) {
   latch_tripod_reset(&stabilizer->tripod);
 }
 
-static LatchStatus make_rings(LatchStabilizer *stabilizer, int capacity) {
+static LatchStatus make_rings(LatchStabilizer *stabilizer,
+                              const LatchStabilizerSettings *settings) {
+  int capacity = settings->look_ahead + 1 + settings->backlog;
   Planner planner;
-  LatchStatus status = latch_planner_init(&planner, capacity);
+  Backlog *backlog = NULL;
+  LatchStatus status = latch_planner_init(&planner, settings->look_ahead + 1);
   LatchImage *frames = calloc(capacity, sizeof *frames);
-  if (status != LATCH_OK || !frames) {
+  if (!frames)
+    status = LATCH_FAIL_HOST_MEMORY();
+  if (status == LATCH_OK && settings->backlog > 0)
+    status =
+        latch_backlog_new(settings->backlog, &stabilizer->meter, &stabilizer->planner, &backlog);
+  if (status != LATCH_OK) {
     latch_planner_clear(&planner);
     free(frames);
-    return LATCH_FAIL_HOST_MEMORY();
+    return status;
   }
+  latch_backlog_free(stabilizer->backlog);
   release_frames(stabilizer);
   free(stabilizer->frames);
   latch_planner_clear(&stabilizer->planner);
-  stabilizer->frames = frames;
   stabilizer->planner = planner;
+  stabilizer->backlog = backlog;
+  stabilizer->frames = frames;
+  stabilizer->capacity = capacity;
+  stabilizer->first = 0;
   begin_shot(stabilizer);
   return LATCH_OK;
 }
@@ -104,12 +126,14 @@ LatchStatus latch_stabilizer_configure(LatchStabilizer *stabilizer,
   LATCH_REQUIRE(stabilizer, "the stabiliser is NULL");
   LatchStabilizerSettings next;
   LATCH_TRY(read_settings(settings, &next));
-  if (next.look_ahead + 1 != stabilizer->planner.capacity ||
-      next.mode != stabilizer->settings.mode) {
-    LATCH_REQUIRE(stabilizer->planner.count == 0,
-                  "the look-ahead and the mode cannot change while %d frames are held: pull them",
-                  stabilizer->planner.count);
-    LATCH_TRY(make_rings(stabilizer, next.look_ahead + 1));
+  const LatchStabilizerSettings *now = &stabilizer->settings;
+  if (!stabilizer->frames || next.look_ahead != now->look_ahead || next.backlog != now->backlog ||
+      next.mode != now->mode) {
+    LATCH_REQUIRE(stabilizer->held == 0,
+                  "the look-ahead, the backlog and the mode cannot change while %d frames are "
+                  "held: pull them",
+                  stabilizer->held);
+    LATCH_TRY(make_rings(stabilizer, &next));
   }
   stabilizer->settings = next;
   return LATCH_OK;
@@ -118,8 +142,11 @@ LatchStatus latch_stabilizer_configure(LatchStabilizer *stabilizer,
 void latch_stabilizer_reset(LatchStabilizer *stabilizer) {
   if (!stabilizer)
     return;
+  latch_error_hold();
+  latch_backlog_wait(stabilizer->backlog, 0);
+  latch_error_resume();
   release_frames(stabilizer);
-  stabilizer->planner.count = 0;
+  stabilizer->held = stabilizer->planner.count = 0;
   begin_shot(stabilizer);
 }
 
@@ -127,6 +154,8 @@ void latch_stabilizer_free(LatchStabilizer *stabilizer) {
   if (!stabilizer)
     return;
   latch_stabilizer_reset(stabilizer);
+  latch_backlog_free(stabilizer->backlog);
+  latch_measurement_clear(&stabilizer->measurement);
   latch_meter_clear(&stabilizer->meter);
   latch_planner_clear(&stabilizer->planner);
   latch_device_unref(stabilizer->device);
@@ -135,11 +164,11 @@ void latch_stabilizer_free(LatchStabilizer *stabilizer) {
 }
 
 int latch_stabilizer_held(const LatchStabilizer *stabilizer) {
-  return stabilizer ? stabilizer->planner.count : 0;
+  return stabilizer ? stabilizer->held : 0;
 }
 
 int latch_stabilizer_ready(const LatchStabilizer *stabilizer) {
-  return stabilizer && stabilizer->planner.count == stabilizer->planner.capacity;
+  return stabilizer && stabilizer->held == stabilizer->capacity;
 }
 
 /* A side of one pixel is given some length, so that there is a plane to work in. */
@@ -205,15 +234,17 @@ static LatchStatus admit(LatchStream *stream, LatchStabilizer *stabilizer,
                 "the stabiliser has a frame ready: pull it before pushing another");
   LatchImage *latest = &stabilizer->latest;
   if (!have_one_layout(frame, latest)) {
-    LATCH_REQUIRE(stabilizer->planner.count == 0,
+    LATCH_REQUIRE(stabilizer->held == 0,
                   "a %dx%d %s frame cannot follow the %dx%d %s ones that are held: pull them first",
                   frame->width, frame->height, latch_format_name(frame->format), latest->width,
                   latest->height, latch_format_name(latest->format));
     release_frames(stabilizer);
   }
   if (frame->width != latest->width || frame->height != latest->height ||
-      device != stabilizer->device)
+      device != stabilizer->device) {
+    LATCH_TRY(latch_backlog_wait(stabilizer->backlog, 0));
     begin_shot(stabilizer);
+  }
   *latest = without_planes(frame);
   latch_device_ref(device);
   latch_device_unref(stabilizer->device);
@@ -237,46 +268,69 @@ static LatchStatus copy_image(LatchStream *stream, LatchDevice *device, const La
   return LATCH_OK;
 }
 
-/* `given` is NULL for a frame without tracks. */
-static LatchStatus measure(LatchStream *stream, LatchStabilizer *stabilizer,
-                           const LatchImage *frame, const TrackedPoints *given, Step *step) {
+/* Queues the device's part. `given` is NULL for a frame without tracks. */
+static LatchStatus observe(LatchStream *stream, LatchStabilizer *stabilizer,
+                           const LatchImage *frame, const TrackedPoints *given) {
   OwnTracks *own = &stabilizer->own;
-  if (stabilizer->had_tracks != (given != NULL))
+  if (stabilizer->had_tracks != (given != NULL)) {
+    LATCH_TRY(latch_backlog_wait(stabilizer->backlog, 0));
     latch_meter_forget_tracks(&stabilizer->meter);
+  }
   stabilizer->had_tracks = given != NULL;
-  TrackedPoints points = given ? *given : (TrackedPoints){0};
   if (!given) {
     LATCH_TRY(latch_own_tracks_describe(stream, own, frame, raster_of(stabilizer)));
-    LATCH_TRY(latch_own_tracks_follow(stream, own, &points));
+    LATCH_TRY(latch_own_tracks_follow(stream, own));
   }
-  LATCH_TRY(latch_thumbnails_add(stream, &stabilizer->thumbnails, given ? frame : &own->small,
-                                 raster_of(stabilizer)));
+  return latch_thumbnails_add(stream, &stabilizer->thumbnails, given ? frame : &own->small,
+                              raster_of(stabilizer));
+}
+
+static LatchStatus lock_to_tripod(LatchStream *stream, LatchStabilizer *stabilizer,
+                                  const LatchImage *frame, Step *step) {
+  OwnTracks *own = &stabilizer->own;
+  bool checks = latch_tripod_wants_features(&stabilizer->tripod, step);
+  if (checks && stabilizer->had_tracks)
+    LATCH_TRY(latch_own_tracks_describe(stream, own, frame, raster_of(stabilizer)));
+  return latch_tripod_lock(stream, &stabilizer->tripod, framing_of(stabilizer), own->raster,
+                           checks ? own->features : NULL, step);
+}
+
+/* Gives the planner the frame's step, or leaves that to the backlog. */
+static LatchStatus measure(LatchStream *stream, LatchStabilizer *stabilizer,
+                           const LatchImage *frame, const TrackedPoints *given) {
+  LATCH_TRY(observe(stream, stabilizer, frame, given));
   Framing framing = framing_of(stabilizer);
-  LATCH_TRY(latch_meter_measure(&stabilizer->meter, framing.corner, points, step));
+  TrackedPoints points = given ? *given : (TrackedPoints){stabilizer->own.raster};
+  LatchMatches *tracked = given ? NULL : stabilizer->own.tracked;
+  if (stabilizer->backlog)
+    return latch_backlog_add(stabilizer->backlog, framing, points, tracked,
+                             &stabilizer->thumbnails);
+  if (tracked)
+    LATCH_TRY(latch_own_tracks_read(tracked, &points));
+  stabilizer->measurement.points = points;
+  LATCH_TRY(latch_meter_measure(&stabilizer->meter, framing.corner, &stabilizer->measurement));
+  Step *step = &stabilizer->measurement.step;
   if (!step->is_measured)
     LATCH_TRY(latch_thumbnails_bridge(stream, &stabilizer->thumbnails, step));
-  if (stabilizer->settings.mode != LATCH_STABILIZE_TRIPOD)
-    return LATCH_OK;
-  bool checks = latch_tripod_wants_features(&stabilizer->tripod, step);
-  if (checks && given)
-    LATCH_TRY(latch_own_tracks_describe(stream, own, frame, raster_of(stabilizer)));
-  return latch_tripod_lock(stream, &stabilizer->tripod, framing, own->raster,
-                           checks ? own->features : NULL, step);
+  if (stabilizer->settings.mode == LATCH_STABILIZE_TRIPOD)
+    LATCH_TRY(lock_to_tripod(stream, stabilizer, frame, step));
+  latch_planner_add(&stabilizer->planner, step);
+  return LATCH_OK;
 }
 
 static LatchStatus push(LatchStream *stream, LatchStabilizer *stabilizer, const LatchImage *frame,
                         const TrackedPoints *given) {
-  Planner *planner = &stabilizer->planner;
-  LatchImage *slot = &stabilizer->frames[(planner->first + planner->count) % planner->capacity];
-  Step step;
+  LatchImage *slot =
+      &stabilizer->frames[(stabilizer->first + stabilizer->held) % stabilizer->capacity];
   LatchStatus status = copy_image(stream, stabilizer->device, frame, slot);
   if (status == LATCH_OK)
-    status = measure(stream, stabilizer, slot, given, &step);
+    status = measure(stream, stabilizer, slot, given);
   if (status == LATCH_OK) {
-    latch_planner_add(planner, &step);
+    stabilizer->held++;
     return LATCH_OK;
   }
   latch_error_hold();
+  latch_backlog_wait(stabilizer->backlog, 0);
   latch_image_release(slot);
   latch_own_tracks_clear(&stabilizer->own);
   latch_thumbnails_clear(&stabilizer->thumbnails);
@@ -286,7 +340,7 @@ static LatchStatus push(LatchStream *stream, LatchStabilizer *stabilizer, const 
     return status;
   return LATCH_FAIL(status,
                     "%s, with %d frames of %dx%d held for a look-ahead of %d: lower the look-ahead",
-                    latch_last_error()->message, planner->count, frame->width, frame->height,
+                    latch_last_error()->message, stabilizer->held, frame->width, frame->height,
                     stabilizer->settings.look_ahead);
 }
 
@@ -307,10 +361,22 @@ LatchStatus latch_stabilizer_push_tracked(LatchStream *stream, LatchStabilizer *
               &(TrackedPoints){raster_of(stabilizer), keypoints, tracks, count});
 }
 
+/* Lets go of the oldest frame, even if this fails. */
 static LatchStatus take_warp(LatchStabilizer *stabilizer, LatchWarp **warp) {
-  Point points[VIEW_POINTS];
+  /* The backlog plans a frame when the first one beyond its look-ahead arrives. */
+  int beyond = stabilizer->held - stabilizer->planner.capacity;
+  LatchStatus status = latch_backlog_wait(stabilizer->backlog, beyond > 0 ? beyond - 1 : 0);
+  Point planned_here[VIEW_POINTS];
+  const Point *points = planned_here;
+  if (beyond > 0)
+    points = latch_backlog_grid(stabilizer->backlog, beyond - 1);
+  else
+    latch_planner_take(&stabilizer->planner, framing_of(stabilizer), planned_here);
+  stabilizer->first = (stabilizer->first + 1) % stabilizer->capacity;
+  stabilizer->held--;
+  LATCH_TRY(status);
+
   LatchPoint pixels[VIEW_POINTS];
-  latch_planner_take(&stabilizer->planner, framing_of(stabilizer), points);
   Raster raster = raster_of(stabilizer);
   for (int i = 0; i < VIEW_POINTS; i++)
     pixels[i] = raster_to_pixel(raster, points[i]);
@@ -324,10 +390,10 @@ LatchStatus latch_stabilizer_pull(LatchStream *stream, LatchStabilizer *stabiliz
   if (warp)
     *warp = NULL;
   LATCH_REQUIRE(stabilizer, "the stabiliser is NULL");
-  LATCH_REQUIRE(stabilizer->planner.count > 0, "the stabiliser holds no frame: push one first");
+  LATCH_REQUIRE(stabilizer->held > 0, "the stabiliser holds no frame: push one first");
   LatchDevice *device = NULL;
   LATCH_TRY(check_image(stream, target, "the target", &device));
-  const LatchImage *frame = &stabilizer->frames[stabilizer->planner.first];
+  const LatchImage *frame = &stabilizer->frames[stabilizer->first];
   LATCH_REQUIRE(have_one_layout(frame, target), "the target is %dx%d %s, and the frame %dx%d %s",
                 target->width, target->height, latch_format_name(target->format), frame->width,
                 frame->height, latch_format_name(frame->format));

@@ -163,7 +163,7 @@ static void refine_wobble(Flow *flows, int count, MeshMatrix matrix, Mesh *wobbl
   latch_banded_solve(system, (double *)wobble->at, 2);
 }
 
-void latch_step_fit(Point corner, Flow *flows, int count, Course *course, Step *step) {
+void latch_step_fit_motion(Point corner, Flow *flows, int count, Course *course, Step *step) {
   weigh_by_crowding(corner, flows, count);
   find_residuals(flows, count, step->motion);
   for (int round = 0; round < MOTION_ROUNDS; round++) {
@@ -171,6 +171,9 @@ void latch_step_fit(Point corner, Flow *flows, int count, Course *course, Step *
     find_residuals(flows, count, step->motion);
   }
   hand_over(flows, count, course, &step->motion);
+}
+
+void latch_step_fit_wobble(Flow *flows, int count, Step *step) {
   step->wobble = (Mesh){0};
   MeshMatrix stiffness = stiffness_matrix();
   for (int round = 0; round < WOBBLE_ROUNDS; round++)

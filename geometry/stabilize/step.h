@@ -35,5 +35,8 @@ typedef struct {
   bool is_handing_over; /* from one background to another; kept by the fit */
 } Course;
 
-/* Refines `step->motion`, which must be about right, and fits `step->wobble`. */
-void latch_step_fit(Point corner, Flow *flows, int count, Course *course, Step *step);
+/* Refines `step->motion`, which must be about right. */
+void latch_step_fit_motion(Point corner, Flow *flows, int count, Course *course, Step *step);
+
+/* Fits `step->wobble` to the flows as that has left them. */
+void latch_step_fit_wobble(Flow *flows, int count, Step *step);

@@ -26,15 +26,20 @@ LatchStatus latch_thumbnails_add(LatchStream *stream, Thumbnails *thumbnails,
   double scale = fmin(1, LONGER_SIDE / fmax(raster.width, raster.height));
   thumbnails->raster = raster_resize(raster, (int)fmax(1, scale * raster.width),
                                      (int)fmax(1, scale * raster.height));
-  LatchImage next = {
-      LATCH_FORMAT_GRAY8,    thumbnails->raster.width, thumbnails->raster.height,
-      picture->color_matrix, picture->range,           {thumbnails->pictures[1].planes[0]}};
-  if (!next.planes[0])
-    LATCH_TRY(
-        latch_image_allocate(latch_matrix_device(picture->planes[0]), LATCH_MEMORY_DEVICE, &next));
+  LatchImage next = {LATCH_FORMAT_GRAY8, thumbnails->raster.width, thumbnails->raster.height,
+                     picture->color_matrix, picture->range};
+  latch_image_release(&thumbnails->pictures[1]);
+  LATCH_TRY(
+      latch_image_allocate(latch_matrix_device(picture->planes[0]), LATCH_MEMORY_DEVICE, &next));
   thumbnails->pictures[1] = thumbnails->pictures[0];
   thumbnails->pictures[0] = next;
   return latch_image_convert(stream, picture, &next, NULL);
+}
+
+Thumbnails latch_thumbnails_share(const Thumbnails *thumbnails) {
+  for (int i = 0; i < 2; i++)
+    latch_matrix_ref(thumbnails->pictures[i].planes[0]);
+  return *thumbnails;
 }
 
 typedef struct {

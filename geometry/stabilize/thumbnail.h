@@ -18,5 +18,8 @@ void latch_thumbnails_clear(Thumbnails *thumbnails);
 LatchStatus latch_thumbnails_add(LatchStream *stream, Thumbnails *thumbnails,
                                  const LatchImage *picture, Raster raster);
 
+/* A copy that later frames leave as it is. Clear it too. */
+Thumbnails latch_thumbnails_share(const Thumbnails *thumbnails);
+
 /* Sets the step's motion, and takes back a cut, if the last two frames show one scene. Blocks. */
 LatchStatus latch_thumbnails_bridge(LatchStream *stream, const Thumbnails *thumbnails, Step *step);

@@ -11,6 +11,7 @@ typedef struct {
   GQueue waiting; /* buffers without memory, and the events that came after them */
   int frames;
   int delay;
+  gboolean is_live;
   GstVideoInfo info;
 
   /* Under the object lock. */
@@ -51,8 +52,8 @@ static GstClockTime duration_of(const GstVideoInfo *info) {
 static void choose_delay(GstBaseTransform *base, const GstVideoInfo *info) {
   GstLatchDelayPrivate *self = private_of(base);
   self->info = *info;
-  self->delay = GST_LATCH_DELAY_GET_CLASS(base)->choose_delay(GST_LATCH_DELAY(base),
-                                                              gst_latch_pad_is_live(base->sinkpad));
+  self->is_live = gst_latch_pad_is_live(base->sinkpad);
+  self->delay = GST_LATCH_DELAY_GET_CLASS(base)->choose_delay(GST_LATCH_DELAY(base), self->is_live);
   GST_OBJECT_LOCK(base);
   self->frame_duration = duration_of(info);
   GstClockTime latency = self->delay * self->frame_duration;
@@ -74,7 +75,8 @@ static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
   GstLatchDelayPrivate *self = private_of(transform);
   if (self->frames == 0)
     choose_delay(GST_BASE_TRANSFORM(transform), frame->info);
-  if (!GST_LATCH_DELAY_GET_CLASS(transform)->take(GST_LATCH_DELAY(transform), frame, self->delay))
+  if (!GST_LATCH_DELAY_GET_CLASS(transform)->take(GST_LATCH_DELAY(transform), frame, self->delay,
+                                                  self->is_live))
     return FALSE;
   GstBuffer *shell = gst_buffer_new();
   gst_buffer_copy_into(shell, frame->buffer, GST_BUFFER_COPY_METADATA, 0, -1);
@@ -124,7 +126,8 @@ static GstFlowReturn generate_output(GstBaseTransform *base, GstBuffer **output)
     drain(base); /* the frames before a bad one still come out */
   else if (flow != GST_FLOW_OK)
     drop_all(base);
-  return private_of(base)->frames > private_of(base)->delay ? push_oldest(base) : flow;
+  return GST_LATCH_DELAY_GET_CLASS(base)->is_ready(GST_LATCH_DELAY(base)) ? push_oldest(base)
+                                                                          : flow;
 }
 
 static gboolean repeats_caps(GstBaseTransform *base, GstEvent *event) {

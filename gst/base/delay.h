@@ -15,11 +15,16 @@ struct _GstLatchDelayClass {
    * no pixels. `process` and `reset` are this class's own. */
   GstLatchFilterClass parent_class;
 
-  /* How many frames to hold back. Any thread may ask. */
+  /* How many frames of latency to report. Any thread may ask. */
   int (*choose_delay)(GstLatchDelay *self, gboolean is_live);
 
-  /* Copies a frame. `delay` is what was chosen, and changes only when no frame is held. */
-  gboolean (*take)(GstLatchDelay *self, GstLatchFrame *frame, int delay);
+  /* Copies a frame. `delay` is what was chosen for `is_live`, and they change only when no frame is
+   * held. */
+  gboolean (*take)(GstLatchDelay *self, GstLatchFrame *frame, int delay, gboolean is_live);
+
+  /* Whether the oldest frame should go out. Unless the source is live, that may be after more than
+   * `delay` others. */
+  gboolean (*is_ready)(GstLatchDelay *self);
 
   /* Drops every frame, and all that it knows of earlier ones. */
   void (*forget)(GstLatchDelay *self);

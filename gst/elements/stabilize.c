@@ -5,6 +5,10 @@
 
 #include <latch/stabilize.h>
 
+enum {
+  BACKLOG = 10 /* frames */
+};
+
 G_DECLARE_FINAL_TYPE(GstLatchStabilize, gst_latch_stabilize, GST, LATCH_STABILIZE, GstLatchDelay)
 struct _GstLatchStabilize {
   GstLatchDelay parent;
@@ -46,7 +50,8 @@ static gboolean prepare(GstLatchTransform *transform) {
   return gst_latch_check(self, status);
 }
 
-static LatchStatus update_stabilizer(GstLatchStabilize *self, const GstVideoInfo *info, int delay) {
+static LatchStatus update_stabilizer(GstLatchStabilize *self, const GstVideoInfo *info, int delay,
+                                     gboolean is_live) {
   GST_OBJECT_LOCK(self);
   LatchStabilizerSettings settings = self->settings;
   GST_OBJECT_UNLOCK(self);
@@ -54,6 +59,8 @@ static LatchStatus update_stabilizer(GstLatchStabilize *self, const GstVideoInfo
     self->mode = settings.mode;
   settings.mode = self->mode;
   settings.look_ahead = delay;
+  /* Whoever shortens the look-ahead cares for the delay. */
+  settings.backlog = is_live || delay < defaults.look_ahead ? 0 : BACKLOG;
   settings.frame_rate = info->fps_d > 0 ? (double)info->fps_n / info->fps_d : 0;
   settings.pixel_aspect = gst_latch_pixel_aspect(info);
   return self->stabilizer ? latch_stabilizer_configure(self->stabilizer, &settings)
@@ -74,13 +81,17 @@ static LatchStatus push(GstLatchStabilize *self, GstLatchFrame *frame, const Lat
                                        (int)MIN(count, track_count));
 }
 
-static gboolean take(GstLatchDelay *base, GstLatchFrame *frame, int delay) {
+static gboolean take(GstLatchDelay *base, GstLatchFrame *frame, int delay, gboolean is_live) {
   GstLatchStabilize *self = GST_LATCH_STABILIZE(base);
   gst_latch_frame_warn_if_interlaced(frame, &self->warned_of_interlacing,
                                      "and steadying mixes its fields");
   const LatchImage *image = gst_latch_frame_get_image(frame);
-  return image && gst_latch_check(self, update_stabilizer(self, frame->info, delay)) &&
+  return image && gst_latch_check(self, update_stabilizer(self, frame->info, delay, is_live)) &&
          gst_latch_check(self, push(self, frame, image));
+}
+
+static gboolean is_ready(GstLatchDelay *delay) {
+  return latch_stabilizer_ready(GST_LATCH_STABILIZE(delay)->stabilizer) > 0;
 }
 
 static gboolean render(GstLatchFilter *filter, GstLatchFrame *frame, const LatchImage *target) {
@@ -148,6 +159,7 @@ static void gst_latch_stabilize_class_init(GstLatchStabilizeClass *klass) {
   GST_LATCH_FILTER_CLASS(klass)->render = render;
   GST_LATCH_DELAY_CLASS(klass)->choose_delay = choose_delay;
   GST_LATCH_DELAY_CLASS(klass)->take = take;
+  GST_LATCH_DELAY_CLASS(klass)->is_ready = is_ready;
   GST_LATCH_DELAY_CLASS(klass)->forget = forget;
 }
 

@@ -8,7 +8,7 @@
  *   while (latch_stabilizer_held(stabilizer) > 0)
  *     latch_stabilizer_pull(stream, stabilizer, &steady, NULL, NULL);
  *
- * The planning runs on the calling thread, and every device gives the same pictures. */
+ * The planning runs on the host, and every device gives the same pictures. */
 #pragma once
 
 #include <latch/keypoint.h>
@@ -17,7 +17,8 @@
 LATCH_BEGIN_DECLS
 
 enum {
-  LATCH_MAX_LOOK_AHEAD = 300 /* frames */
+  LATCH_MAX_LOOK_AHEAD = 300, /* frames */
+  LATCH_MAX_BACKLOG = 32,
 };
 
 #define LATCH_MAX_CROP 0.5
@@ -41,13 +42,17 @@ typedef struct {
   double max_distortion;
   double frame_rate;   /* frames a second, which tells shake from deliberate motion; 0 for 30 */
   double pixel_aspect; /* a pixel's width over its height; 0 for square */
+  /* How many more frames are held, up to LATCH_MAX_BACKLOG, so that four threads can measure and
+   * plan them while the next are pushed. It changes no picture, and about 10 gives the full speed.
+   * With 0, and always for a tripod, the calling thread does that work. */
+  int backlog;
 } LatchStabilizerSettings;
 
 #define LATCH_STABILIZER_SETTINGS_INIT \
   { sizeof(LatchStabilizerSettings), 0.1, 30, LATCH_STABILIZE_FOLLOW, 0.03 }
 
-/* `settings` may be NULL. New settings apply from the next call. The look-ahead and the mode can
- * change only while no frame is held, and a change of either begins a new shot. */
+/* `settings` may be NULL. New settings apply from the next call. The look-ahead, the backlog and
+ * the mode can change only while no frame is held, and a change of one begins a new shot. */
 LATCH_API LatchStatus latch_stabilizer_new(const LatchStabilizerSettings *settings,
                                            LatchStabilizer **stabilizer);
 LATCH_API LatchStatus latch_stabilizer_configure(LatchStabilizer *stabilizer,
@@ -57,9 +62,11 @@ LATCH_API void latch_stabilizer_free(LatchStabilizer *stabilizer);
 /* Drops the frames that are held, and forgets the camera's path and a tripod's view. */
 LATCH_API void latch_stabilizer_reset(LatchStabilizer *stabilizer);
 
-/* Copies the next frame, which is on the stream's device, and blocks until it has been tracked.
- * Fails while a frame is ready. The size and format can change only while no frame is held; a new
- * size or device begins a new shot. A frame that fails is left out, and the others are kept. */
+/* Copies the next frame, which is on the stream's device, and blocks until it has been tracked or
+ * the backlog has room for it. Fails while a frame is ready. The size and format can change only
+ * while no frame is held; a new size or device begins a new shot. A frame that fails is left out,
+ * and the others are kept. A failure in the backlog is reported by a later push or pull, and it is
+ * that call's frame which is left out. */
 LATCH_API LatchStatus latch_stabilizer_push(LatchStream *stream, LatchStabilizer *stabilizer,
                                             const LatchImage *frame);
 
@@ -72,7 +79,7 @@ LATCH_API LatchStatus latch_stabilizer_push_tracked(LatchStream *stream,
                                                     const LatchTrack *tracks, int count);
 
 /* How many frames have been pushed and not pulled, and how many of those have their whole
- * look-ahead behind them: 0 or 1. */
+ * look-ahead and backlog behind them: 0 or 1. */
 LATCH_API int latch_stabilizer_held(const LatchStabilizer *stabilizer);
 LATCH_API int latch_stabilizer_ready(const LatchStabilizer *stabilizer);
 

@@ -130,6 +130,7 @@ class LatchStabilizerSettings(Settings):
         ("crop", c.c_double),
         *_members(c.c_int, "look_ahead mode"),
         *_members(c.c_double, "max_distortion frame_rate pixel_aspect"),
+        ("backlog", c.c_int),
     )
 
 

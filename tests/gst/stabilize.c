@@ -9,6 +9,8 @@ enum {
   WIDTH = 96,
   HEIGHT = 80,
   DELAY = 3,
+  USUAL_DELAY = 30,
+  BACKLOG = 10,
 };
 
 static const GstClockTime FRAME_TIME = GST_SECOND / 30;
@@ -53,7 +55,9 @@ TEST(by_default_only_a_source_that_is_not_live_is_delayed) {
     gst_harness_set_live(harness, is_live);
     push_frames(harness, 0, 1);
     check_frames(harness, 0, is_live);
-    push_frames(harness, 1, is_live ? 0 : 30);
+    push_frames(harness, 1, is_live ? 0 : USUAL_DELAY + BACKLOG - 1);
+    check_frames(harness, 0, 0);
+    push_frames(harness, USUAL_DELAY + BACKLOG, !is_live);
     check_frames(harness, 0, !is_live);
   }
 }
@@ -93,6 +97,28 @@ TEST(after_a_seek_the_pictures_are_those_of_a_fresh_start) {
   push_frames(fresh, 11, DELAY + 1);
   CHECK_EQUAL(gst_harness_buffers_received(sought), 1);
   check_same_picture(sought, fresh);
+}
+
+/* Only the one that is not live has a backlog. The flush finds that full. */
+TEST(a_live_source_has_no_backlog_and_the_same_pictures) {
+  enum {
+    FRAMES = USUAL_DELAY + BACKLOG + 3
+  };
+  g_autoptr(GstHarness) live = stabilizer(USUAL_DELAY), file = stabilizer(USUAL_DELAY);
+  gst_harness_set_live(file, FALSE);
+  push_frames(file, 0, BACKLOG);
+  harness_flush(file);
+  GstHarness *both[] = {live, file};
+  for (int i = 0; i < COUNT_OF(both); i++) {
+    g_autoptr(GstElement) element = gst_harness_find_element(both[i], "latchstabilize");
+    push_frames(both[i], 0, USUAL_DELAY + 2);
+    g_object_set(element, "crop", 0.2, NULL);
+    push_frames(both[i], USUAL_DELAY + 2, FRAMES - USUAL_DELAY - 2);
+    CHECK_EQUAL(gst_harness_buffers_received(both[i]), FRAMES - USUAL_DELAY - i * BACKLOG);
+    CHECK(gst_harness_push_event(both[i], gst_event_new_eos()));
+  }
+  for (int i = 0; i < FRAMES; i++)
+    check_same_picture(live, file);
 }
 
 static int pull_custom_events(GstHarness *harness) {

@@ -90,6 +90,46 @@ TEST(every_device_gives_the_same_steady_pictures) {
   }
 }
 
+/* The last frame comes with an empty list of tracks, and the first is pulled at once. */
+static void steady_unevenly(int look_ahead, int backlog, const HostImage *frames,
+                            HostImage *outputs) {
+  LatchStabilizerSettings settings = LATCH_STABILIZER_SETTINGS_INIT;
+  settings.look_ahead = look_ahead;
+  settings.backlog = backlog;
+  LatchStabilizer *stabilizer = NULL;
+  CHECK_OK(latch_stabilizer_new(&settings, &stabilizer));
+  for (int i = 0; i < FRAMES; i++) {
+    LatchImage image = image_upload(test_stream(), &frames[i], false);
+    CHECK_OK(i < FRAMES - 1
+                 ? latch_stabilizer_push(test_stream(), stabilizer, &image)
+                 : latch_stabilizer_push_tracked(test_stream(), stabilizer, &image, NULL, NULL, 0));
+    latch_image_release(&image);
+    CHECK_EQUAL(latch_stabilizer_ready(stabilizer),
+                latch_stabilizer_held(stabilizer) > look_ahead + backlog);
+    if (i == 0 || latch_stabilizer_ready(stabilizer))
+      *outputs++ = pull(test_stream(), stabilizer, frames);
+  }
+  while (latch_stabilizer_held(stabilizer) > 0)
+    *outputs++ = pull(test_stream(), stabilizer, frames);
+  latch_stabilizer_free(stabilizer);
+}
+
+TEST(a_backlog_changes_no_picture) {
+  static const struct {
+    int look_ahead, backlog;
+  } cases[] = {{0, 1}, {1, 3}, {2, LATCH_MAX_BACKLOG}};
+  HostImage frames[FRAMES], expected[FRAMES], actual[FRAMES];
+  for (int frame = 0; frame < FRAMES; frame++)
+    frames[frame] = frame == 3 ? host_image_noise(LATCH_FORMAT_GRAY8, WIDTH, HEIGHT)
+                               : shaken(LATCH_FORMAT_GRAY8, frame);
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    steady_unevenly(cases[i].look_ahead, 0, frames, expected);
+    steady_unevenly(cases[i].look_ahead, cases[i].backlog, frames, actual);
+    for (int frame = 0; frame < FRAMES; frame++)
+      check_images_equal(&actual[frame], &expected[frame]);
+  }
+}
+
 /* As when blur ends every track. Frame 3 is shifted from frame 2 by a pixel each way. */
 TEST(frames_without_tracks_are_aligned_as_wholes_unless_they_differ) {
   HostImage before = shaken(LATCH_FORMAT_GRAY8, 2);
@@ -161,6 +201,8 @@ TEST(a_setting_out_of_range_is_named_with_its_value) {
   check_refused((LatchStabilizerSettings){size, .max_distortion = 1}, "distortion is 1");
   check_refused((LatchStabilizerSettings){size, .frame_rate = -3}, "the frame rate is -3");
   check_refused((LatchStabilizerSettings){size, .pixel_aspect = INFINITY}, "aspect is inf");
+  check_refused((LatchStabilizerSettings){size, .backlog = 33}, "backlog is 33: give from 0 to 32");
+  check_refused((LatchStabilizerSettings){size, .backlog = -1}, "the backlog is -1");
 }
 
 TEST(a_call_out_of_turn_is_refused_and_loses_no_frame) {

@@ -221,8 +221,10 @@ static LatchStatus warp(LatchStream *first, LatchStream *second, uint64_t *diges
   return status;
 }
 
-static LatchStatus stabilize(LatchStream *first, LatchStream *second, uint64_t *digest) {
+static LatchStatus stabilize_with(int backlog, LatchStream *first, LatchStream *second,
+                                  uint64_t *digest) {
   LatchStabilizerSettings settings = LATCH_STABILIZER_SETTINGS_INIT;
+  settings.backlog = backlog;
   settings.look_ahead = 1;
   LatchStabilizer *stabilizer = NULL;
   LatchImage image = {0};
@@ -242,6 +244,14 @@ static LatchStatus stabilize(LatchStream *first, LatchStream *second, uint64_t *
   latch_stabilizer_free(stabilizer);
   latch_image_release(&image);
   return status;
+}
+
+static LatchStatus stabilize(LatchStream *first, LatchStream *second, uint64_t *digest) {
+  return stabilize_with(0, first, second, digest);
+}
+
+static LatchStatus stabilize_on_threads(LatchStream *first, LatchStream *second, uint64_t *digest) {
+  return stabilize_with(2, first, second, digest);
 }
 
 static LatchStatus steady_frame(LatchStream *first, LatchStream *second,
@@ -270,6 +280,7 @@ static LatchStatus hold_a_tripod(LatchStream *first, LatchStream *second, uint64
 }
 
 const Scenario tripod_scenario = {"tripod", hold_a_tripod};
+const Scenario backlog_scenario = {"backlog", stabilize_on_threads};
 
 const Scenario scenarios[] = {{"copy", copy},  {"convert", convert}, {"stereo", stereo},
                               {"find", find},  {"warp", warp},       {"stabilize", stabilize},

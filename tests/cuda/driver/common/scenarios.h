@@ -18,6 +18,9 @@ extern const int scenario_count;
 /* The stabiliser with its own tracks, which is too slow to repeat on the stand-in driver. */
 extern const Scenario tripod_scenario;
 
+/* The stabiliser with threads, whose calls come in no fixed order. */
+extern const Scenario backlog_scenario;
+
 /* Opens the device and two streams on it, runs the scenario, and closes them. */
 LatchStatus scenario_run(const Scenario *scenario, LatchDeviceKind kind, int index,
                          uint64_t *digest);

@@ -103,6 +103,10 @@ TEST(a_tripod_may_find_no_memory) {
   fail_each_in_turn(&tripod_scenario, LATCH_DEVICE_CPU);
 }
 
+TEST(a_backlog_may_find_no_memory_or_thread) {
+  fail_each_in_turn(&backlog_scenario, LATCH_DEVICE_CPU);
+}
+
 static const char *calibration_path, *arrangement_path;
 
 static LatchStatus read_files(LatchStream *first, LatchStream *second, uint64_t *digest) {
