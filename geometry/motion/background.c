@@ -17,7 +17,7 @@ enum {
   PAIRS_PER_CELL = 4,  /* the most that RANSAC sees, for a similarity or a homography */
   MIN_REMEMBERED = 24, /* fewer background tracks than this are not searched by themselves */
   SEARCH_ITERATIONS = 256,
-  RIVAL_POSE_ITERATIONS = 32,
+  BRIEF_ITERATIONS = 32,
   RESPITE = 3,
   MAX_THRESHOLD_ROUNDS = 8,
 };
@@ -55,15 +55,18 @@ static void gather_pool(Search *search, int pairs_per_cell) {
   const Pairs *all = &search->workspace->problem.pairs;
   Pairs *pool = &search->pool.pairs;
   int taken[GRID_CELLS] = {0};
-  pool->count = 0;
+  int count = 0;
+  /* Each pair is written, and kept by counting it: a branch here would often be mispredicted. */
   for (int i = 0; i < all->count; i++) {
-    if (!search->is_pooled[i] || taken[search->workspace->cells[i]]++ >= pairs_per_cell)
-      continue;
-    pool->there_x[pool->count] = all->there_x[i];
-    pool->there_y[pool->count] = all->there_y[i];
-    pool->here_x[pool->count] = all->here_x[i];
-    pool->here_y[pool->count++] = all->here_y[i];
+    pool->there_x[count] = all->there_x[i];
+    pool->there_y[count] = all->there_y[i];
+    pool->here_x[count] = all->here_x[i];
+    pool->here_y[count] = all->here_y[i];
+    int *in_cell = &taken[search->workspace->cells[i]];
+    *in_cell += search->is_pooled[i];
+    count += search->is_pooled[i] & (*in_cell <= pairs_per_cell);
   }
+  pool->count = count;
 }
 
 /* Pools the pairs that are believed in at least this much, and returns their number. */
@@ -221,13 +224,32 @@ static void try_plain_fit(Search *search, Motion *best) {
  * background has lost ground, as when a parked object drives off. */
 static bool is_unchallenged(Contest *contest, const Motion *best) {
   static const double ground_kept = 0.9;
-  return best->is_remembered && best->area >= fmax(AMPLE_AREA, ground_kept * contest->area) &&
-         contest->respite-- > 0;
+  return best->is_remembered && best->area >= ground_kept * contest->area && contest->respite-- > 0;
+}
+
+/* Shortens the search to suit a motion that has most of the pooled pairs. Where noise, parallax or
+ * wrong matches leave no such motion, RANSAC would otherwise run to its limit. */
+static void expect_majority(Search *search) {
+  /* A homography's sample of four is seldom clean, and unlike a pose's it is quick to solve. */
+  bool is_homography = search->workspace->model == LATCH_MODEL_HOMOGRAPHY;
+  search->pool =
+      problem_for_majority(&search->pool, is_homography ? SEARCH_ITERATIONS : BRIEF_ITERATIONS);
+}
+
+/* Seeks the motion of the pooled pairs, which were the background. */
+static bool find_remembered(Search *search, Motion *motion) {
+  if (search->workspace->model == LATCH_MODEL_POSE)
+    return follow_travel(search, motion) || find_motion(search, motion);
+  Problem whole = search->pool;
+  expect_majority(search);
+  bool is_found = find_motion(search, motion);
+  search->pool = whole;
+  return is_found;
 }
 
 static bool choose_motion(Search *search, Motion *best) {
   bool has_memory = pool_believed(search, nextafterf(NEUTRAL_BELIEF, 1)) >= MIN_REMEMBERED;
-  best->is_remembered = has_memory && (follow_travel(search, best) || find_motion(search, best));
+  best->is_remembered = has_memory && find_remembered(search, best);
   if (!best->is_remembered) {
     pool_believed(search, 0);
     if (!find_motion(search, best))
@@ -236,11 +258,8 @@ static bool choose_motion(Search *search, Motion *best) {
   claim_inliers(search, best);
   if (is_unchallenged(search->history.contest, best))
     return true;
-  /* A rival that can win has most of the pairs that are left, and so is found at once. A pose's
-   * samples are slow to solve, and the pairs left are usually wrong ones that no search ends on. */
-  if (search->workspace->model == LATCH_MODEL_POSE &&
-      search->pool.max_iterations > RIVAL_POSE_ITERATIONS)
-    search->pool.max_iterations = RIVAL_POSE_ITERATIONS;
+  /* A rival that can win has most of the pairs that are left. */
+  expect_majority(search);
   Motion rival = {0};
   for (int i = 1; i < MAX_MOTIONS && pool_rivals(search, best) && find_motion(search, &rival);
        i++) {

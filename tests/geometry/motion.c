@@ -91,6 +91,17 @@ TEST(at_the_start_the_widest_motion_wins_and_not_the_largest) {
   }
 }
 
+TEST(the_background_is_found_behind_an_object_among_as_many_wrong_matches) {
+  for (int i = 0; i < COUNT_OF(PLANAR_MODELS); i++) {
+    LatchMotionEstimator *estimator = estimator_new();
+    Scene scene = scene_with(PLANAR_MODELS[i], MIDDLE, 2, 0.1);
+    for (int track = 0; track < BACKGROUND_TRACKS; track += 2)
+      scene.there[track] = scene.there[TRACKS - 1 - track];
+    CHECK_NEAR(speed_after(estimator, scene, 1), 0, 0.05);
+    latch_motion_estimator_free(estimator);
+  }
+}
+
 TEST(the_background_is_remembered_through_a_blackout_until_a_reset) {
   LatchMotionEstimator *estimator = estimator_new();
   Scene scene = scene_with(LATCH_MODEL_SIMILARITY, LEFT, 8, 0.1), blank = scene;
@@ -121,6 +132,18 @@ TEST(an_object_that_was_taken_for_the_background_is_given_up_as_it_leaves) {
   Box leaving = {0, 0, 0.12, 1};
   CHECK_NEAR(speed_after(estimator, scene_with(LATCH_MODEL_SIMILARITY, leaving, 8, 0.1), 1), 0,
              0.05);
+  latch_motion_estimator_free(estimator);
+}
+
+/* The object keeps its ground, and at first the rest of the picture has only wrong matches. */
+TEST(a_small_object_that_was_taken_for_the_background_is_given_up_within_four_frames) {
+  LatchMotionEstimator *estimator = estimator_new();
+  Box strip = {0, 0, 0.12, 1};
+  Scene blurred = scene_with(LATCH_MODEL_SIMILARITY, strip, 8, 0.1);
+  for (int track = 0; track < BACKGROUND_TRACKS; track++)
+    blurred.there[track] = blurred.there[TRACKS - 1 - track];
+  CHECK_NEAR(speed_after(estimator, blurred, 2), 8, 0.05);
+  CHECK_NEAR(speed_after(estimator, scene_with(LATCH_MODEL_SIMILARITY, strip, 8, 0.1), 4), 0, 0.05);
   latch_motion_estimator_free(estimator);
 }
 
