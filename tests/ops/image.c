@@ -25,13 +25,23 @@ static double triangle(int from, int to, int source_side, int target_side) {
   return fmax(0, 1 - fabs(from + 0.5 - (to + 0.5) * ratio) / fmax(ratio, 1));
 }
 
+/* The source pixels that the triangle may cover, with one to spare at each end. */
+static void find_reach(int to, int source_side, int target_side, int *first, int *end) {
+  double ratio = (double)source_side / target_side, centre = (to + 0.5) * ratio;
+  *first = (int)fmax(centre - fmax(ratio, 1) - 1, 0);
+  *end = (int)fmin(centre + fmax(ratio, 1) + 2, source_side);
+}
+
 static void filter_pixel(const HostImage *source, const LatchImage *target, int x, int y,
                          double samples[4]) {
   double total = 0;
+  int top, bottom, left, right;
+  find_reach(y, source->image.height, target->height, &top, &bottom);
+  find_reach(x, source->image.width, target->width, &left, &right);
   memset(samples, 0, 4 * sizeof *samples);
-  for (int row = 0; row < source->image.height; row++) {
+  for (int row = top; row < bottom; row++) {
     double down = triangle(row, y, source->image.height, target->height);
-    for (int column = 0; down > 0 && column < source->image.width; column++) {
+    for (int column = left; down > 0 && column < right; column++) {
       double weight = down * triangle(column, x, source->image.width, target->width);
       total += weight;
       for (int c = 0; weight > 0 && c < 4; c++)

@@ -1,7 +1,13 @@
 #include "images.h"
 
-static bool is_named(LatchFormat format, const char *start) {
-  return strncmp(latch_format_name(format), start, strlen(start)) == 0;
+static bool is_grey(LatchFormat format) {
+  return format == LATCH_FORMAT_GRAY8 || format == LATCH_FORMAT_GRAY16_LE;
+}
+
+/* U and V alternate in one plane. */
+static bool is_semi_planar(LatchFormat format) {
+  return format == LATCH_FORMAT_NV12 || format == LATCH_FORMAT_NV21 ||
+         format == LATCH_FORMAT_P010_10LE;
 }
 
 bool format_is_rgb(LatchFormat format) {
@@ -17,8 +23,8 @@ int format_cover_x(LatchFormat format, int component) {
 }
 
 int format_cover_y(LatchFormat format, int component) {
-  bool is_420 = is_named(format, "NV") || is_named(format, "P010") || is_named(format, "I420") ||
-                is_named(format, "YV12");
+  bool is_420 =
+      is_semi_planar(format) || format == LATCH_FORMAT_I420 || format == LATCH_FORMAT_YV12;
   return component > 0 && is_420 ? 2 : 1;
 }
 
@@ -46,7 +52,7 @@ static uint8_t *locate(const HostImage *host, int c, int x, int y) {
   LatchFormat format = host->image.format;
   if (format_is_rgb(format))
     return locate_rgb(host, c, x, y);
-  if (c == 3 || (c > 0 && is_named(format, "GRAY")))
+  if (c == 3 || (c > 0 && is_grey(format)))
     return NULL;
   if (format == LATCH_FORMAT_YUY2)
     return element(host, 0, x / 2, y, c == 0 ? x % 2 * 2 : 2 * c - 1);
@@ -58,8 +64,7 @@ static uint8_t *locate(const HostImage *host, int c, int x, int y) {
   y /= format_cover_y(format, c);
   if (format == LATCH_FORMAT_NV21 || format == LATCH_FORMAT_YV12)
     c = 3 - c;
-  return is_named(format, "NV") || is_named(format, "P010") ? element(host, 1, x, y, c - 1)
-                                                            : element(host, c, x, y, 0);
+  return is_semi_planar(format) ? element(host, 1, x, y, c - 1) : element(host, c, x, y, 0);
 }
 
 int host_image_sample(const HostImage *host, int component, int x, int y) {
@@ -128,7 +133,7 @@ void samples_to_rgb(const LatchImage *image, const double samples[3], double rgb
   for (int c = 0; c < 3; c++) {
     double zero, span;
     levels(image, c, &zero, &span);
-    rgb[c] = c > 0 && is_named(image->format, "GRAY") ? 0 : 255 * (samples[c] - zero) / span;
+    rgb[c] = c > 0 && is_grey(image->format) ? 0 : 255 * (samples[c] - zero) / span;
   }
   if (format_is_rgb(image->format))
     return;
