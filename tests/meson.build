@@ -3,6 +3,9 @@
 list_files = [find_program('sh'), '-c', 'for f in $0; do [ ! -e "$f" ] || echo "$f"; done']
 build_root = meson.project_build_root()
 tap = {'protocol': 'tap', 'timeout': 300}
+# These start first, so that no core is idle while another runs the last of them.
+longest = ['driver-failures', 'geometry-stabilize_paths', 'gst-camera_motion', 'gst-geometry',
+  'gst-stress', 'ops-detect', 'ops-match', 'ops-stereo']
 
 support_include = include_directories('support')
 support_library = static_library('support',
@@ -62,15 +65,18 @@ endif
 
 gpu_gate = find_program('gpu-gate')
 cuda_only = ['core-dlpack', 'ops-kernel', 'gst-kernel', 'gst-nvmm']
+# It names the CPU as its device, so it would do the same work again on an emulated GPU.
+cpu_only = ['gst-stopping']
 foreach program : device_programs
   foreach suite, environment : test_environments
-    if suite == 'opencl' and program.name() in cuda_only
+    if ((suite == 'opencl' and program.name() in cuda_only)
+        or (suite in ['opencl', 'standin'] and program.name() in cpu_only))
       continue
     endif
     gated = suite == 'gpu'
     test(program.name(), gated ? gpu_gate : program, args: gated and have_cuda ? program : [],
       depends: device_program_needs + (suite == 'standin' ? [standin_library] : []),
-      suite: suite, env: environment, kwargs: tap)
+      priority: program.name() in longest ? 1 : 0, suite: suite, env: environment, kwargs: tap)
   endforeach
 endforeach
 
@@ -86,7 +92,8 @@ endforeach
 foreach suite : ['accuracy', 'geometry']
   foreach source : run_command(list_files, suite / '*.c', check: true).stdout().split()
     program = executable(suite + '-' + fs.stem(source), source, dependencies: support_dep)
-    test(program.name(), program, suite: suite, env: common_environment, kwargs: tap)
+    test(program.name(), program, priority: program.name() in longest ? 1 : 0,
+      suite: suite, env: common_environment, kwargs: tap)
   endforeach
 endforeach
 
@@ -116,7 +123,8 @@ if have_cuda
     driver_programs += executable('driver-' + fs.stem(source), source, kwargs: on_standin)
   endforeach
   foreach program : driver_programs
-    test(program.name(), program, suite: 'driver', env: test_environments['standin'], kwargs: tap)
+    test(program.name(), program, priority: program.name() in longest ? 1 : 0,
+      suite: 'driver', env: test_environments['standin'], kwargs: tap)
   endforeach
 endif
 
