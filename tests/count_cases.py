@@ -12,7 +12,7 @@ def count_program(record: dict[str, str]) -> Counter[str]:
     for line in record.get("stdout", "").splitlines():
         if re.match(r"not ok\b", line):
             cases["failed"] += 1
-        elif re.match(r"(ok\b|1\.\.0\b).*#\s*skip", line, re.IGNORECASE):
+        elif re.match(r"ok\b.*#\s*skip", line, re.IGNORECASE):
             cases["skipped"] += 1
         elif re.match(r"ok\b", line):
             cases["passed"] += 1

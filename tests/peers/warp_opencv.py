@@ -31,7 +31,7 @@ def check_mean_difference(folder, expected, *properties):
     assert difference < 0.5
 
 
-def undistortion_is_opencvs(folder):
+def undistortion_agrees_with_opencv(folder):
     picture, path = photograph(), SAMPLES / "left_intrinsics.yml"
     storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_READ)
     camera, lens = (storage.getNode(k).mat() for k in ("camera_matrix", "distortion_coefficients"))
@@ -39,7 +39,7 @@ def undistortion_is_opencvs(folder):
     check_mean_difference(folder, expected, f"calibration-location={path}")
 
 
-def fisheye_undistortion_is_opencvs(folder):
+def fisheye_undistortion_agrees_with_opencv(folder):
     camera = np.array([[260.0, 0, 322], [0, 262, 236], [0, 0, 1]])
     lens = np.array([0.03, -0.01, 0.004, -0.001])
     (folder / "fisheye.yml").write_text(
@@ -49,7 +49,7 @@ def fisheye_undistortion_is_opencvs(folder):
     check_mean_difference(folder, expected, "calibration-location=fisheye.yml")
 
 
-def a_homography_is_opencvs(folder):
+def a_homography_agrees_with_opencv(folder):
     homography = np.array([[1.1, 0.08, -40], [-0.05, 1.2, -20], [1e-4, 2e-4, 1]])
     expected = cv2.warpPerspective(photograph(), homography, SIZE, borderMode=cv2.BORDER_REPLICATE)
     numbers = ",".join(map(str, homography.ravel()))
@@ -58,6 +58,10 @@ def a_homography_is_opencvs(folder):
 
 report = Report()
 with tempfile.TemporaryDirectory() as temporary:
-    for case in undistortion_is_opencvs, fisheye_undistortion_is_opencvs, a_homography_is_opencvs:
+    for case in (
+        undistortion_agrees_with_opencv,
+        fisheye_undistortion_agrees_with_opencv,
+        a_homography_agrees_with_opencv,
+    ):
         report.run(case, Path(temporary))
 report.finish()

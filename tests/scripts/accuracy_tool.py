@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tap import Report
+from tap import Report, cases_in
 from under_test import ROOT, skip_all_without
 
 TOOL = ROOT / "tools/accuracy/measure.py"
@@ -101,7 +101,7 @@ def test_a_pan_is_steady_and_a_rocking_camera_is_not(_folder):
 def main():
     skip_all_without("GStreamer")
     report = Report()
-    for test in [test for name, test in globals().items() if name.startswith("test_")]:
+    for test in cases_in(globals()):
         with tempfile.TemporaryDirectory() as folder:
             report.run(test, Path(folder))
     report.finish()

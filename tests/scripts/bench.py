@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tap import Report
+from tap import Report, cases_in
 from under_test import BUILD, skip_all_without
 
 SHRINK = 8
@@ -161,7 +161,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         write_pictures()
-        for test in [test for name, test in globals().items() if name.startswith("test_")]:
+        for test in cases_in(globals()):
             report.run(test)
     report.finish()
 

@@ -21,7 +21,6 @@ from command_support import (
     STEP,
     WIDTH,
     InPlace,
-    cases_in,
     difference,
     pan,
     read_lines,
@@ -34,6 +33,7 @@ from command_support import (
     texture,
 )
 from installation import Installation
+from tap import cases_in
 from under_test import ROOT
 
 JOBS = "track", "motion", "find", "stabilize", "undistort", "odometry", "depth"

@@ -13,7 +13,6 @@ from command_support import (
     JPEG,
     STEP,
     WIDTH,
-    cases_in,
     difference,
     pan,
     read_rows,
@@ -25,7 +24,7 @@ from command_support import (
     shifts_in,
     texture,
 )
-from tap import Skip
+from tap import Skip, cases_in
 
 gi.require_version("Gst", "1.0")
 gi.require_version("GstPbutils", "1.0")

@@ -15,7 +15,6 @@ from pathlib import Path
 import cv2
 import gi
 from command_support import (
-    cases_in,
     launch,
     pan,
     read_lines,
@@ -27,6 +26,7 @@ from command_support import (
     texture,
 )
 from installation import PATIENCE, without_decoders_of
+from tap import cases_in
 
 gi.require_version("Gst", "1.0")
 gi.require_version("GstRtspServer", "1.0")

@@ -49,10 +49,6 @@ def run_cases(cases, place=in_build):
     report.finish()
 
 
-def cases_in(module):
-    return [case for name, case in module.items() if name.startswith("test_")]
-
-
 def texture(seed=1):
     noise = np.random.default_rng(seed).integers(30, 226, (HEIGHT // 4, WIDTH // 4), np.uint8)
     return cv2.resize(noise, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)

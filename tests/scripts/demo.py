@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tap import Report
+from tap import Report, cases_in
 from under_test import ROOT, skip_all_without
 
 PIPELINES = ROOT / "pipelines"
@@ -165,7 +165,7 @@ def test_webcam_draws_on_raw_and_mjpeg_frames():
 def main():
     skip_all_without("GStreamer")
     report = Report()
-    for test in [test for name, test in globals().items() if name.startswith("test_")]:
+    for test in cases_in(globals()):
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             report.run(test)

@@ -29,31 +29,35 @@ def devices(**environment):
 def without_a_gpu_the_cpu_is_listed_with_the_reason():
     text, listed = devices(CUDA_VISIBLE_DEVICES="")
     (cpu,) = listed["devices"]
-    return cpu["usable"] and cpu["name"] in text and listed["cuda_problem"] in text
+    assert cpu["usable"]
+    assert cpu["name"] in text
+    assert listed["cuda_problem"] in text
 
 
 def an_unknown_option_is_refused():
     result = run(BUILD / "tools/latch-devices", "--jsn")
-    return result.returncode == 2 and b"--jsn" in result.stderr and not result.stdout
+    assert result.returncode == 2
+    assert b"--jsn" in result.stderr
+    assert not result.stdout
 
 
 def each_gpu_is_described():
     text, listed = devices(**ON_STANDIN, STANDIN_CAPABILITY="86")
     gpus = [(gpu["device"], gpu["capability"], gpu["usable"]) for gpu in listed["devices"][1:]]
     expected = [("cuda:0", 86, True), ("cuda:1", 86, True)]
-    return gpus == expected and "capability 8.6" in text and listed["cuda_problem"] is None
+    assert gpus == expected
+    assert "capability 8.6" in text
+    assert listed["cuda_problem"] is None
 
 
 def each_reason_against_a_gpu_is_given():
     text, no_kernel = devices(**ON_STANDIN, STANDIN_NO_KERNEL_IMAGE="1")
     _, old = devices(**ON_STANDIN, STANDIN_DRIVER_VERSION="10020")
     _, hidden = devices(**ON_STANDIN | {"CUDA_VISIBLE_DEVICES": ""})
-    return (
-        "not usable: this build has no kernel" in text
-        and not no_kernel["devices"][1]["usable"]
-        and "too old" in old["cuda_problem"]
-        and 'CUDA_VISIBLE_DEVICES=""' in hidden["cuda_problem"]
-    )
+    assert "not usable: this build has no kernel" in text
+    assert not no_kernel["devices"][1]["usable"]
+    assert "too old" in old["cuda_problem"]
+    assert 'CUDA_VISIBLE_DEVICES=""' in hidden["cuda_problem"]
 
 
 def check(*arguments, **environment):
@@ -65,8 +69,9 @@ def the_check_passes_on_the_cpu_and_names_an_absent_device():
     status, text = check("cpu")
     absent_status, absent = check("cuda:99")
     sizes = [int(size) for size in re.findall(r"the same, (\d+) bytes", text)]
-    passed = status == 0 and len(sizes) >= 8 and min(sizes) > 1000
-    return passed and absent_status == 1 and "FAILED: " in absent
+    assert status == 0 and len(sizes) >= 8 and min(sizes) > 1000, text
+    assert absent_status == 1
+    assert "FAILED: " in absent
 
 
 def the_check_notices_a_wrong_result_on_one_device():
@@ -81,24 +86,18 @@ def the_check_notices_a_wrong_result_on_one_device():
         }"""
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/broken.so"
-        run(
-            "cc",
-            "-D_GNU_SOURCE",
-            "-shared",
-            "-fPIC",
-            "-xc",
-            "-",
-            "-o",
-            library,
-            given=source.encode(),
-        )
+        command = "cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-xc", "-", "-o", library
+        assert run(*command, given=source.encode()).returncode == 0
         status, text = check("cpu", LD_PRELOAD=library, LATCH_CPU_VECTORS="1")
-    return status == 1 and re.findall(r"(\w+) +DIFFERENT", text) == ["matrices", "doubles"]
+    assert status == 1
+    assert re.findall(r"(\w+) +DIFFERENT", text) == ["matrices", "doubles"]
 
 
 def the_check_reports_a_kernel_that_faults():
     status, text = check("cuda", **ON_STANDIN, STANDIN_FAULT_KERNEL="1")
-    return status == 1 and "FAILED on cuda:0" in text and "bug report" in text
+    assert status == 1
+    assert "FAILED on cuda:0" in text
+    assert "bug report" in text
 
 
 def effect(name, parameters, picture):
@@ -114,13 +113,14 @@ def effect(name, parameters, picture):
 def the_vignette_darkens_the_corners():
     result = effect("vignette", "p,strength=0.5", np.full((HEIGHT, WIDTH, 4), 200, np.uint8))
     centre, corner = result[HEIGHT // 2, WIDTH // 2], result[0, 0]
-    return list(centre) == [199, 199, 199, 200] and list(corner) == [101, 101, 101, 200]
+    assert list(centre) == [199, 199, 199, 200]
+    assert list(corner) == [101, 101, 101, 200]
 
 
 def the_ripple_shifts_rows_along_a_wave():
     ramp = np.broadcast_to(np.arange(WIDTH, dtype=np.uint8)[:, None], (HEIGHT, WIDTH, 4))
     result = effect("ripple", "p,amplitude=5,wavelength=4", ramp)
-    return list(result[:5, 80, 0]) == [80, 85, 80, 75, 80]
+    assert list(result[:5, 80, 0]) == [80, 85, 80, 75, 80]
 
 
 def tracking(device, frames, **environment):
@@ -139,24 +139,28 @@ def the_c_example_follows_a_pan():
     points = np.loadtxt(tracking("cpu", panning_frames()).stdout.splitlines())
     born = {track: (x, y) for frame, track, _, x, y in points if frame == 0}
     moves = np.array([np.subtract((x, y), born[t]) for _, t, age, x, y in points if age == 4])
-    return len(moves) >= 20 and np.allclose(np.median(moves, axis=0), (-12, 0), atol=0.25)
+    assert len(moves) >= 20
+    assert np.allclose(np.median(moves, axis=0), (-12, 0), atol=0.25)
 
 
 def the_c_example_refuses_half_a_frame():
     result = tracking("cpu", bytes(100))
-    return result.returncode == 1 and b"within a frame" in result.stderr
+    assert result.returncode == 1
+    assert b"within a frame" in result.stderr
 
 
 def the_c_example_reports_a_full_disk():
     example = BUILD / "pipelines/track_features"
     line = f'exec "$0" cpu {WIDTH} {HEIGHT} >/dev/full'
     result = run("sh", "-c", line, example, given=panning_frames())
-    return result.returncode == 1 and b"cannot be written" in result.stderr
+    assert result.returncode == 1
+    assert b"cannot be written" in result.stderr
 
 
 def the_c_example_prints_the_same_on_a_gpu():
     on_gpu = tracking("cuda", panning_frames(), **ON_STANDIN).stdout
-    return on_gpu and on_gpu == tracking("cpu", panning_frames()).stdout
+    assert on_gpu
+    assert on_gpu == tracking("cpu", panning_frames()).stdout
 
 
 def main():
@@ -182,7 +186,7 @@ def main():
             if reason := lacking(*parts):
                 report.skip(test.__name__, reason)
             else:
-                report.check(test(), test.__name__)
+                report.run(test)
     report.finish()
 
 

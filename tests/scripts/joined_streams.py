@@ -9,6 +9,7 @@ import os
 import subprocess
 
 from tap import Report
+from under_test import skip_all_without
 
 FRAMES = 4
 KEYS = "width", "height", "keypoints", "descriptors", "matches", "ages"
@@ -38,9 +39,10 @@ def results(stream):
     return [[line[key] for key in KEYS] for line in map(json.loads, lines.splitlines())]
 
 
+skip_all_without("GStreamer")
 report = Report()
 DESCRIPTION = "each part of a joined stream equals a fresh run"
-NEEDED = "latchdescribe", "openh264enc", "avdec_h264"
+NEEDED = "openh264enc", "avdec_h264"
 if any(
     subprocess.run(["gst-inspect-1.0", name], capture_output=True).returncode for name in NEEDED
 ):

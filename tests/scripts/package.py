@@ -53,14 +53,14 @@ def steady(stabilizer, frames=LEFT):
     return [one for ready in follow(stabilizer, frames) for one in ready] + stabilizer.flush()
 
 
-def features_and_matches_are_the_elements():
+def features_and_matches_equal_those_of_the_elements():
     before, now = results_of("{left} ! latchdescribe ! cudamatch")[:2]
     there, here = liblatch.describe(LEFT[0]), liblatch.describe(LEFT[1])
     np.testing.assert_allclose(there.keypoints[:, :5], before["keypoints"], atol=0.001)
     assert len(now["matches"]) > 50 and liblatch.match(here, there).tolist() == now["matches"]
 
 
-def tracks_are_the_elements():
+def tracks_equal_those_of_the_elements():
     lines = results_of("{left} ! latchdescribe ! cudamatch ! latchtrack")
     all_tracks = follow(liblatch.Tracker())
     for tracks, line in zip(all_tracks, lines, strict=True):
@@ -72,14 +72,14 @@ def tracks_are_the_elements():
     np.testing.assert_equal(now.previous, [places.get(id, [np.nan] * 2) for id in now.ids])
 
 
-def steadied_frames_are_the_elements():
+def steadied_frames_equal_those_of_the_elements():
     expected = launch("{left} ! latchstabilize look-ahead=3")
     assert (
         np.array(steady(liblatch.Stabilizer(look_ahead=3))).tobytes() == expected != LEFT.tobytes()
     )
 
 
-def depth_is_the_elements():
+def depth_equals_that_of_the_element():
     rig = liblatch.Rig(RIG, millimetres_per_unit=1000)
     element = f"latchstereo name=s calibration-location={RIG} calibration-unit=1000"
     for output in "disparity", "depth":
@@ -91,7 +91,7 @@ def depth_is_the_elements():
     np.testing.assert_allclose(points[known, 2], found[known], atol=1)
 
 
-def poses_are_the_elements():
+def poses_equal_those_of_the_elements():
     lines = results_of(
         "{left} ! latchdescribe ! cudamatch ! latchtrack ! queue ! o.left "
         f"{{right}} ! queue ! o.right latchodometry name=o calibration-location={RIG}"
@@ -202,14 +202,15 @@ def bad_frames_are_refused_and_cost_nothing():
         assert_same(take(LEFT[1]), untroubled(LEFT[1]))
 
 
-def odd_sizes_give_a_result_or_an_exception():
+def odd_sizes_give_a_result_unless_a_calibration_rules_them_out():
     noise = np.random.default_rng(1).integers(0, 256, (700, 700, 3), np.uint8)
     for take in everything_that_takes_a_frame():
         for height, width in (1, 1), (1, 700), (700, 1), (2, 3), (33, 47), (241, 243):
             for shift in range(2):
                 try:
                     result = take(np.roll(noise[:height, :width], shift, axis=1))
-                except ValueError:
+                except ValueError as error:
+                    assert "rig.yml is for frames of" in str(error), error
                     continue
                 assert not isinstance(result, np.ndarray) or np.isfinite(result).all()
 
@@ -227,9 +228,8 @@ def a_change_of_size_is_a_fresh_start():
     follow(stabilizer, LEFT[:3])
     with raises(ValueError, "flush()"):
         stabilizer.update(small[0])
-    assert [len(frame) for frame in stabilizer.flush() + steady(stabilizer, small[:1])] == [
-        HEIGHT
-    ] * 3 + [HEIGHT - 1]
+    frames = stabilizer.flush() + steady(stabilizer, small[:1])
+    assert [len(frame) for frame in frames] == [HEIGHT] * 3 + [HEIGHT - 1]
 
 
 def bad_settings_raise_with_liblatchs_message():
@@ -323,18 +323,18 @@ def objects_leave_no_threads():
 
 report = Report()
 for case in (
-    features_and_matches_are_the_elements,
-    tracks_are_the_elements,
-    steadied_frames_are_the_elements,
-    depth_is_the_elements,
-    poses_are_the_elements,
+    features_and_matches_equal_those_of_the_elements,
+    tracks_equal_those_of_the_elements,
+    steadied_frames_equal_those_of_the_elements,
+    depth_equals_that_of_the_element,
+    poses_equal_those_of_the_elements,
     one_camera_gives_the_direction_of_travel,
     stored_descriptors_match_as_new_ones,
     any_strides_give_the_same_features,
     blue_comes_first,
     boxes_hide_what_is_in_them,
     bad_frames_are_refused_and_cost_nothing,
-    odd_sizes_give_a_result_or_an_exception,
+    odd_sizes_give_a_result_unless_a_calibration_rules_them_out,
     a_change_of_size_is_a_fresh_start,
     bad_settings_raise_with_liblatchs_message,
     other_threads_run_during_a_call,

@@ -52,7 +52,7 @@ class Cupy:
         return tensor.get()
 
 
-def results_are_numpys():
+def results_equal_those_from_numpy_arrays():
     for frames in LEFT, coloured(LEFT):
         assert_same(
             liblatch.describe(gpu.upload(frames[0]), **FEW),
@@ -66,7 +66,7 @@ def results_are_numpys():
         assert result is not None and on_gpu.device == "cuda:0"
 
 
-def poses_are_numpys():
+def poses_equal_those_from_numpy_arrays():
     on_gpu, on_cpu = (liblatch.Odometry(RIG, device=device, **FEW) for device in ("auto", "cpu"))
     for left, right in zip(LEFT, RIGHT, strict=True):
         pose = on_gpu.update(gpu.upload(left), gpu.upload(right))
@@ -116,7 +116,12 @@ def views_need_whole_rows():
         liblatch.describe(gpu.upload(LEFT[0])[:, ::2])
 
 
-cases = [results_are_numpys, poses_are_numpys, pictures_stay_on_the_gpu, bad_tensors_are_refused]
+cases = [
+    results_equal_those_from_numpy_arrays,
+    poses_equal_those_from_numpy_arrays,
+    pictures_stay_on_the_gpu,
+    bad_tensors_are_refused,
+]
 if sys.argv[1:]:
     gpu = {"torch": Torch, "cupy": Cupy}[sys.argv[1]]()
     cases.append(views_need_whole_rows)

@@ -67,19 +67,17 @@ def every_array_is_what_json_says():
     tracks = np.frombuffer(results.get_tracks(), GstLatch.TRACK_DTYPE)
     descriptors = np.frombuffer(results.get_descriptors(), GstLatch.DESCRIPTOR_DTYPE)
     corners = np.reshape(results.get_corners(), (4, 2))
-    return (
-        len(line["inliers"]) > 100
-        and (results.get_frame(), results.get_label(), results.get_width()) == (1, "door", 160)
-        and np.allclose(keypoints_of(results)[:, :5], line["keypoints"], rtol=1e-3, atol=0.06)
-        and np.frombuffer(results.get_matches(), GstLatch.MATCH_DTYPE).tolist() == line["matches"]
-        and np.frombuffer(results.get_inliers(), GstLatch.INLIER_DTYPE).tolist() == line["inliers"]
-        and tracks.T.tolist() == [line["tracks"], line["ages"]]
-        and descriptors.shape == (len(tracks), 64)
-        and descriptors.tobytes() == base64.b64decode(line["descriptors"])
-        and np.allclose(results.get_homography(), line["homography"])
-        and np.allclose(corners, [(2, -0.5), (162, -0.5), (162, 119.5), (2, 119.5)], atol=0.5)
-        and results.get_other().get_keypoints() == first.get_keypoints()
-    )
+    assert len(line["inliers"]) > 100
+    assert (results.get_frame(), results.get_label(), results.get_width()) == (1, "door", 160)
+    assert np.allclose(keypoints_of(results)[:, :5], line["keypoints"], rtol=1e-3, atol=0.06)
+    assert np.frombuffer(results.get_matches(), GstLatch.MATCH_DTYPE).tolist() == line["matches"]
+    assert np.frombuffer(results.get_inliers(), GstLatch.INLIER_DTYPE).tolist() == line["inliers"]
+    assert tracks.T.tolist() == [line["tracks"], line["ages"]]
+    assert descriptors.shape == (len(tracks), 64)
+    assert descriptors.tobytes() == base64.b64decode(line["descriptors"])
+    assert np.allclose(results.get_homography(), line["homography"])
+    assert np.allclose(corners, [(2, -0.5), (162, -0.5), (162, 119.5), (2, 119.5)], atol=0.5)
+    assert results.get_other().get_keypoints() == first.get_keypoints()
 
 
 def a_pose_is_what_json_says():
@@ -90,7 +88,7 @@ def a_pose_is_what_json_says():
         turned = cv2.warpAffine(SCENE, cv2.getRotationMatrix2D((160, 120), 3, 1), (WIDTH, HEIGHT))
         frames = play(f"latchdescribe ! cudamatch ! {geometry}", map(buffer_of, (SCENE, turned)))
     results, line = frames[1]
-    return np.allclose(results.get_pose(), line["pose"]["R"] + line["pose"]["t"], atol=1e-6)
+    assert np.allclose(results.get_pose(), line["pose"]["R"] + line["pose"]["t"], atol=1e-6)
 
 
 def tracks_are_reached_after_a_second_matcher():
@@ -103,12 +101,10 @@ def tracks_are_reached_after_a_second_matcher():
         _, (results, latest) = play(elements, map(buffer_of, pictures))
     tracked = results.select(GstLatch.Against.PREVIOUS)
     tracks = np.frombuffer(tracked.get_tracks(), GstLatch.TRACK_DTYPE)
-    return (
-        latest["against"] == "reference"
-        and tracks.T.tolist() == [line["tracks"], line["ages"]]
-        and tracked.get_homography() == line["homography"]
-        and results.select(GstLatch.Against.KEYFRAME) is None
-    )
+    assert latest["against"] == "reference"
+    assert tracks.T.tolist() == [line["tracks"], line["ages"]]
+    assert tracked.get_homography() == line["homography"]
+    assert results.select(GstLatch.Against.KEYFRAME) is None
 
 
 def a_camera_and_its_landmarks_are_what_json_says():
@@ -125,30 +121,26 @@ def a_camera_and_its_landmarks_are_what_json_says():
     ((rotation, translation, *rest),) = np.frombuffer(results.get_camera(), GstLatch.CAMERA_DTYPE)
     landmarks = np.frombuffer(results.get_landmarks(), GstLatch.LANDMARK_DTYPE)
     camera = line["camera"]
-    return (
-        np.allclose(rotation.ravel(), camera["R"], atol=1e-5)
-        and np.allclose(translation, camera["t"], atol=1e-5)
-        and rest[:2] == [camera["segment"], camera["inliers"]]
-        and len(landmarks) > 100
-        and np.isin(landmarks["f0"], line["tracks"]).mean() > 0.9
-        and abs(np.median(landmarks["f1"][:, 2]) - 5) < 0.05
-        and not lost.get_camera()
-        and not lost.get_landmarks()
-    )
+    assert np.allclose(rotation.ravel(), camera["R"], atol=1e-5)
+    assert np.allclose(translation, camera["t"], atol=1e-5)
+    assert rest[:2] == [camera["segment"], camera["inliers"]]
+    assert len(landmarks) > 100
+    assert np.isin(landmarks["f0"], line["tracks"]).mean() > 0.9
+    assert abs(np.median(landmarks["f1"][:, 2]) - 5) < 0.05
+    assert not lost.get_camera()
+    assert not lost.get_landmarks()
 
 
 def what_is_absent_is_empty():
     ((results, _),) = play("latchdescribe", [buffer_of(BLACK)])
     arrays = "descriptors", "matches", "tracks", "inliers", "homography", "corners", "pose"
-    return (
-        keypoints_of(results).shape == (0, 6)
-        and all(len(getattr(results, f"get_{name}")()) == 0 for name in arrays)
-        and results.get_other() is None
-        and not results.is_found()
-        and not results.is_cut()
-        and results.get_confidence() == 0
-        and GstLatch.buffer_get_results(buffer_of(BLACK)) is None
-    )
+    assert keypoints_of(results).shape == (0, 6)
+    assert all(len(getattr(results, f"get_{name}")()) == 0 for name in arrays)
+    assert results.get_other() is None
+    assert not results.is_found()
+    assert not results.is_cut()
+    assert results.get_confidence() == 0
+    assert GstLatch.buffer_get_results(buffer_of(BLACK)) is None
 
 
 def supplied_keypoints_are_described_in_order():
@@ -159,7 +151,8 @@ def supplied_keypoints_are_described_in_order():
     ((results, _),) = play("latchdescribe", [buffer])
     keypoints = keypoints_of(results)
     flags = keypoints[:, 5].view(np.uint32)
-    return flags.tolist() == [0, 1, 0] and np.array_equal(keypoints[::2, :2], supplied[::2, :2])
+    assert flags.tolist() == [0, 1, 0]
+    assert np.array_equal(keypoints[::2, :2], supplied[::2, :2])
 
 
 def fails_with(words, function, *arguments):
@@ -172,14 +165,15 @@ def fails_with(words, function, *arguments):
 
 def keypoints_of_another_shape_are_refused():
     points = np.zeros((4, 2), np.float32).tobytes()
-    return fails_with("six", GstLatch.buffer_set_keypoints, buffer_of(SCENE), points)
+    assert fails_with("six", GstLatch.buffer_set_keypoints, buffer_of(SCENE), points)
 
 
 def a_pipeline_takes_the_device_it_is_given():
     os.environ["LATCH_DEVICE"] = "abacus"  # would be an error, if it were asked
     ((results, _),) = play("latchdescribe", [buffer_of(SCENE)], GstLatch.context_open("cpu"))
     os.environ["LATCH_DEVICE"] = "cpu"
-    return len(keypoints_of(results)) > 0 and fails_with("abacus", GstLatch.context_open, "abacus")
+    assert len(keypoints_of(results)) > 0
+    assert fails_with("abacus", GstLatch.context_open, "abacus")
 
 
 def main():
@@ -196,7 +190,7 @@ def main():
         keypoints_of_another_shape_are_refused,
         a_pipeline_takes_the_device_it_is_given,
     ):
-        report.check(case(), case.__name__)
+        report.run(case)
     report.finish()
 
 

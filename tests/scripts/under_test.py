@@ -1,8 +1,9 @@
 """Where the build is, what it was built without, and how to put it on the stand-in driver."""
 
 import os
-import sys
 from pathlib import Path
+
+from tap import Report
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["LATCH_BUILD_DIR"])
@@ -29,5 +30,6 @@ def lacking(*parts):
 
 def skip_all_without(*parts):
     if reason := lacking(*parts):
-        print(f"1..0 # SKIP {reason}")
-        sys.exit()
+        report = Report()
+        report.skip("every case", reason)
+        report.finish()

@@ -1,11 +1,17 @@
 """TAP for the tests in Python. Their folders link to this file."""
 
+import os
 import sys
 import traceback
 
 
 class Skip(Exception):
     pass
+
+
+def cases_in(module):
+    """Its functions whose names begin with test_, given its globals()."""
+    return [case for name, case in module.items() if name.startswith("test_")]
 
 
 class Report:
@@ -17,7 +23,10 @@ class Report:
         print(f"{'ok' if passed else 'not ok'} {len(self.results)} - {description}")
 
     def skip(self, description, reason):
-        self.check(True, f"{description} # SKIP {reason}")
+        if "LATCH_TEST_NO_SKIP" not in os.environ:
+            self.check(True, f"{description} # SKIP {reason}")
+        else:
+            self.check(False, f"{description}: must not skip: {reason}")
 
     def run(self, case, *arguments):
         """A case fails by raising."""
