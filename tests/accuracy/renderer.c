@@ -79,7 +79,7 @@ TEST(a_point_carried_by_depth_and_pose_lands_on_the_same_texture) {
   }
 }
 
-TEST(so_it_does_in_the_right_view_through_a_lens_and_a_rolling_shutter) {
+TEST(depth_and_pose_hold_in_the_right_view_through_a_lens_and_a_rolling_shutter) {
   CHECK(render_scene(&scene, "shake", 2, 0));
   RenderCamera right = wide_angle();
   right.offset = 0.2;

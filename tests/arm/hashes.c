@@ -90,9 +90,7 @@ static LatchMatrix *noise_matrix(LatchShape shape) {
 }
 
 static LatchImage noise_image(LatchFormat format, int width, int height) {
-  HostImage host = host_image_noise(format, width, height);
-  host.image.color_matrix = check_random_between(LATCH_COLOR_BT601, LATCH_COLOR_BT2020);
-  host.image.range = check_random_between(LATCH_RANGE_FULL, LATCH_RANGE_LIMITED);
+  HostImage host = host_image_random(format, width, height);
   return image_upload(stream(), &host, false);
 }
 

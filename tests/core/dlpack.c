@@ -1,4 +1,5 @@
-/* tests/peers/dlpack_numpy.py checks the structs' layout against another library. */
+/* Matrices to and from DLPack tensors. tests/peers/dlpack_numpy.py checks the structs' layout
+ * against another library. */
 #include "core/dlpack_layout.h"
 #include "devices.h"
 

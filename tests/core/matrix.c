@@ -1,3 +1,4 @@
+/* Matrices: their memory, views and transfers, and the cache behind them. */
 #include "devices.h"
 
 #include <limits.h>

@@ -71,9 +71,7 @@ TASK_TEST(follow_tracks, try_tracking)
 TASK_TEST(start_tracks, try_tracking)
 
 static LatchImage random_image(LatchFormat format, int width, int height) {
-  HostImage host = host_image_noise(format, width, height);
-  host.image.color_matrix = check_random_between(LATCH_COLOR_BT601, LATCH_COLOR_BT2020);
-  host.image.range = check_random_between(LATCH_RANGE_FULL, LATCH_RANGE_LIMITED);
+  HostImage host = host_image_random(format, width, height);
   return image_upload(cpu_stream(), &host, false);
 }
 

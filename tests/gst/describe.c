@@ -187,18 +187,6 @@ TEST(each_size_in_a_stream_gives_the_features_of_a_fresh_run) {
   }
 }
 
-TEST(a_new_size_frees_the_old_pool) {
-  g_autoptr(GstHarness) harness = harness_new("latchupload", grey_caps(64, 48));
-  GstBuffer *first = gst_harness_push_and_pull(harness, scene_frame(1, 0, 0, 64, 48));
-  gpointer pool = first->pool;
-  g_object_add_weak_pointer(pool, &pool);
-  gst_buffer_unref(first);
-  CHECK(pool);
-  gst_harness_set_src_caps_str(harness, grey_caps(32, 32));
-  gst_buffer_unref(gst_harness_push_and_pull(harness, scene_frame(1, 0, 0, 32, 32)));
-  CHECK(!pool);
-}
-
 TEST(supplied_keypoints_keep_their_indices_and_bad_ones_are_flagged) {
   const LatchKeypoint supplied[] = {{80, 60, 0, -1}, {0, 0, 0, 0},    {-5, 500, 0, 0},
                                     {NAN, 60, 0, 0}, {70, 50, 0, 90}, {INFINITY, 1e30F, NAN, NAN}};

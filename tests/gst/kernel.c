@@ -1,3 +1,4 @@
+/* latchkernel with CUDA source. On the CPU, each case checks that the element refuses to run. */
 #include "devices.h"
 #include "pipelines.h"
 
@@ -59,8 +60,7 @@ TEST(parameters_replace_defaults_and_a_misspelt_one_is_reported) {
                             "parameters=\"p,a_rather_long_name=true,tns=3,tens=4.5\" ! fakesink",
                             frames, check_text_file(effects));
   check_arrival(run, 2, 1, 46);
-  CHECK_EQUAL(run->warnings->len, 1);
-  CHECK(strstr(run->warnings->pdata[0], "\"tns\""));
+  CHECK_ONE_WARNING(run, "\"tns\"");
 }
 
 static void check_next_alpha(GstHarness *harness, int number, int alpha) {

@@ -26,11 +26,6 @@ static const char *deep_source(const char *scenes, const char *format, int base,
               HEIGHT);
 }
 
-static void check_one_warning(const Run *run, const char *words) {
-  CHECK_EQUAL(run->warnings->len, 1);
-  CHECK_THAT(strstr(run->warnings->pdata[0], words), "%s", (char *)run->warnings->pdata[0]);
-}
-
 TEST(levels_give_the_results_of_8_bit_video) {
   static const struct {
     const char *format;
@@ -72,7 +67,7 @@ TEST(few_bits_get_one_warning_that_counts_them) {
         play("%s ! latchdescribe " TRACK,
              deep_source(sensors[i].scenes, sensors[i].format, sensors[i].base, sensors[i].gain),
              "latchupload !");
-    check_one_warning(run, sensors[i].words);
+    CHECK_ONE_WARNING(run, sensors[i].words);
 
     const char *advice = strstr(run->warnings->pdata[0], "black-level=");
     g_autoptr(Run) cured =
@@ -86,7 +81,7 @@ TEST(stereo_takes_levels_too) {
   const char *stereo = "latchstereo side-by-side=true disparities=8";
   const char *deep = deep_source("1", "gray16-le", 0, 4);
   g_autoptr(Run) plain = play("%s ! %s ! fakesink", deep, stereo);
-  check_one_warning(plain, "latchstereo looks at the top 8");
+  CHECK_ONE_WARNING(plain, "latchstereo looks at the top 8");
   g_autoptr(Run) cured = play("%s ! %s white-level=1023 ! fakesink", deep, stereo);
   g_autoptr(Run) expected = play("%s ! %s ! fakesink", scene_source("1", 0, WIDTH, HEIGHT), stereo);
   CHECK(g_bytes_equal(run_arrival(cured, NULL, 0)->bytes, run_arrival(expected, NULL, 0)->bytes));
@@ -96,7 +91,7 @@ TEST(stereo_takes_levels_too) {
 TEST(interlaced_video_gets_one_warning) {
   g_autoptr(Run) run = play("%s interlaced=true ! latchdescribe " TRACK,
                             scene_source("111", STEP, WIDTH, HEIGHT), "latchupload !");
-  check_one_warning(run, "put deinterlace before latchdescribe");
+  CHECK_ONE_WARNING(run, "put deinterlace before latchdescribe");
 }
 
 TEST(interlaced_video_gets_its_warning_again_after_a_restart) {
@@ -109,7 +104,7 @@ TEST(interlaced_video_gets_its_warning_again_after_a_restart) {
     for (int start = 0; start < 2; start++) {
       run_start(run);
       run_finish(run);
-      check_one_warning(run, "put deinterlace before latch");
+      CHECK_ONE_WARNING(run, "put deinterlace before latch");
       run_stop(run);
     }
   }

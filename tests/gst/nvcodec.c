@@ -42,7 +42,7 @@ static void check_same_results(const Run *run, const Run *expected) {
         same_results(run_arrival(run, NULL, i)->results, run_arrival(expected, NULL, i)->results));
 }
 
-static void check_same_pictures(const Run *run, const Run *expected) {
+static void check_same_luma(const Run *run, const Run *expected) {
   CHECK_EQUAL(run_count(run, NULL), FRAMES);
   for (int i = 0; i < FRAMES; i++) {
     GstVideoInfo info;
@@ -100,7 +100,7 @@ TEST(our_download_takes_their_memory) {
   g_autoptr(Run) run =
       play("%s ! cudaupload ! video/x-raw(memory:CUDAMemory) ! latchdownload ! fakesink",
            moving_video("I420"));
-  check_same_pictures(run, plain);
+  check_same_luma(run, plain);
 }
 
 TEST(a_gpu_writes_their_memory_and_the_cpu_never_claims_to) {
@@ -120,7 +120,7 @@ TEST(a_gpu_writes_their_memory_and_the_cpu_never_claims_to) {
     }
     g_autoptr(Run) run = try_to_play("%s", line);
     if (shares_a_gpu())
-      check_same_pictures(run, plain);
+      check_same_luma(run, plain);
     else
       CHECK(run->errors->len > 0 && run_count(run, NULL) == 0);
   }
@@ -156,7 +156,7 @@ TEST(every_reader_waits_for_a_frame_that_is_still_being_written) {
     const char *end = text(MATCH " ! %s ! videoconvert ! video/x-raw,format=GRAY8", readers[i]);
     g_autoptr(Run) plain = play("%s ! %s ! fakesink", video, end);
     g_autoptr(Run) run = play("%s ! cudaupload ! " IN_CUDA_MEMORY " ! %s ! fakesink", video, end);
-    check_same_pictures(run, plain);
+    check_same_luma(run, plain);
   }
 }
 

@@ -1,4 +1,5 @@
-/* Frames in flight: recycled memory, branches and many pipelines at once. */
+/* Frames in flight: recycled memory, branches, many pipelines at once, and what elements keep from
+ * one frame to the next. */
 #include "pipelines.h"
 
 #define DESCRIBE "latchdescribe max-keypoints=40 levels=2"

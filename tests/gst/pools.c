@@ -1,4 +1,4 @@
-/* What our elements do to the pools of the elements before them. */
+/* Our elements' pools, and what they do to those of the elements before them. */
 #include "devices.h"
 #include "pipelines.h"
 
@@ -48,4 +48,16 @@ TEST(a_v4l2_camera_is_offered_pinned_memory_but_no_pool) {
     LatchMatrix *matrix = gst_latch_memory_peek_matrix(memory);
     CHECK(matrix && latch_matrix_memory_kind(matrix) == LATCH_MEMORY_PINNED);
   }
+}
+
+TEST(a_new_size_frees_the_old_pool) {
+  g_autoptr(GstHarness) harness = harness_new("latchupload", grey_caps(64, 48));
+  GstBuffer *first = gst_harness_push_and_pull(harness, scene_frame(1, 0, 0, 64, 48));
+  gpointer pool = first->pool;
+  g_object_add_weak_pointer(pool, &pool);
+  gst_buffer_unref(first);
+  CHECK(pool);
+  gst_harness_set_src_caps_str(harness, grey_caps(32, 32));
+  gst_buffer_unref(gst_harness_push_and_pull(harness, scene_frame(1, 0, 0, 32, 32)));
+  CHECK(!pool);
 }

@@ -55,7 +55,7 @@ TEST(scalers_scale_the_coordinates_of_both_frames) {
   }
 }
 
-TEST(a_scaled_homography_still_maps_the_inliers) {
+TEST(a_homography_and_its_corners_follow_a_scaling) {
   g_autoptr(Run) run =
       play_through("latchgeometry ! videoscale ! video/x-raw,width=480,height=240");
   GstLatchResults *results = run_arrival(run, NULL, 1)->results;

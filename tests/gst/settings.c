@@ -59,8 +59,7 @@ TEST(a_region_holds_every_keypoint) {
 TEST(a_mask_that_hides_everything_gives_empty_results_and_one_warning) {
   const guint8 black[] = {0};
   g_autoptr(Run) run = describe_with(text("mask-location=%s", png_file(black, 1, 1, 1)));
-  CHECK(run->errors->len == 0 && run->warnings->len == 1);
-  CHECK(strstr(run->warnings->pdata[0], "hide the whole"));
+  CHECK_ONE_WARNING(run, "hide the whole");
   CHECK_EQUAL(keypoint_count(run_arrival(run, NULL, 1)->results), 0);
 }
 

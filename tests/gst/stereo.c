@@ -195,7 +195,7 @@ TEST(an_even_window_does_not_end_a_running_stream) {
   feed(run, LATCH_SIDE_LEFT, "xx", 0, START);
   feed(run, LATCH_SIDE_RIGHT, "xx", 0, START);
   check_pairs(run, "xx", "xx", 0);
-  check_one_warning(run, "window size of 8, and keeps 7");
+  CHECK_ONE_WARNING(run, "window size of 8, and keeps 7");
 }
 
 static Run *play_views(const guint8 *left, const guint8 *right, const char *properties) {
@@ -213,9 +213,9 @@ TEST(swapped_views_get_a_warning) {
   draw_dots(both + WIDTH, 2 * WIDTH, 1, 0, 0);
   g_autoptr(Run) joined =
       play("%s ! latchstereo side-by-side=true ! fakesink", source_of(both, 2 * WIDTH));
-  check_one_warning(plain, "swapped");
-  check_one_warning(calibrated, "swapped");
-  check_one_warning(joined, "swapped");
+  CHECK_ONE_WARNING(plain, "swapped");
+  CHECK_ONE_WARNING(calibrated, "swapped");
+  CHECK_ONE_WARNING(joined, "swapped");
 }
 
 TEST(views_in_order_equal_or_unrelated_get_no_warning) {
@@ -239,7 +239,7 @@ TEST(a_swap_is_noticed_once_after_a_dark_start) {
     run_push_end(run, pads[side]);
   }
   run_finish(run);
-  check_one_warning(run, "swapped");
+  CHECK_ONE_WARNING(run, "swapped");
 }
 
 TEST(a_mended_setting_works_at_the_next_start) {

@@ -65,9 +65,3 @@ static inline void free_cameras(Cameras *cameras) {
   gst_harness_teardown(cameras->first);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cameras, free_cameras)
-
-static inline void check_one_warning(const Run *run, const char *words) {
-  CHECK_EQUAL(run->errors->len, 0);
-  CHECK_EQUAL(run->warnings->len, 1);
-  CHECK_THAT(strstr(run->warnings->pdata[0], words), "%s", (char *)run->warnings->pdata[0]);
-}

@@ -116,8 +116,8 @@ TEST(frames_that_keep_finding_no_partner_get_one_warning) {
         g_autoptr(Run) run = start_cameras(elements[element]);
         feed_with_fault(run, faults[i]);
         run_finish(run);
-        check_one_warning(run, "no partner");
-        check_one_warning(
+        CHECK_ONE_WARNING(run, "no partner");
+        CHECK_ONE_WARNING(
             run, text("\"%s\" is at 3600.", element ? (side ? "reference" : "sink") : pads[side]));
       }
     }
@@ -129,7 +129,7 @@ TEST(a_live_camera_that_gives_nothing_is_named) {
       play("videotestsrc is-live=true num-buffers=3 ! %s ! queue ! s.left  "
            "appsrc is-live=true min-latency=0 format=time ! s.right  latchstereo name=s ! fakesink",
            grey_caps(WIDTH, HEIGHT));
-  check_one_warning(run, "\"right\" has had no frame");
+  CHECK_ONE_WARNING(run, "\"right\" has had no frame");
 }
 
 TEST(a_much_slower_camera_gets_no_warning) {

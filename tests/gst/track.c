@@ -50,8 +50,7 @@ TEST(matches_to_a_keyframe_get_one_warning) {
   g_autoptr(Run) fixed =
       play("%s ! latchdescribe max-keypoints=60 ! cudamatch mode=keyframe ! latchtrack ! fakesink",
            source);
-  CHECK_EQUAL(fixed->warnings->len, 1);
-  CHECK(strstr(fixed->warnings->pdata[0], "mode=previous"));
+  CHECK_ONE_WARNING(fixed, "mode=previous");
 }
 
 TEST(repeated_frames_get_no_warning) {

@@ -45,7 +45,7 @@ TEST(a_single_pixel_comes_back_unchanged) {
   }
 }
 
-TEST(frames_already_in_place_pass_through) {
+TEST(repeated_uploads_and_downloads_change_nothing) {
   check_round_trip(test_video("I420", 67, 35),
                    "latchdownload ! latchupload ! queue ! latchupload ! "
                    "latchdownload ! latchdownload");

@@ -51,8 +51,8 @@ static Run *play_stereo(const char *properties) {
 TEST(semi_global_stereo_turns_to_the_cpu_with_one_warning) {
   g_autoptr(Run) run = play_stereo("method=sgm output=color");
   g_autoptr(Run) on_cpu = play_stereo("method=sgm output=color device=cpu");
-  CHECK(run->warnings->len == 1 && on_cpu->warnings->len == 0);
-  CHECK(strstr(run->warnings->pdata[0], "matching on the CPU: opencl:"));
+  CHECK_ONE_WARNING(run, "matching on the CPU: opencl:");
+  CHECK_EQUAL(on_cpu->warnings->len, 0);
   for (int i = 0; i < 3; i++)
     CHECK(g_bytes_equal(run_arrival(run, NULL, i)->bytes, run_arrival(on_cpu, NULL, i)->bytes));
 }

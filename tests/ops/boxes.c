@@ -176,11 +176,11 @@ TEST(frames_in_flight_keep_their_own_boxes_without_allocating) {
 typedef struct {
   int inside,
       old; /* points in the watched box, and tracks outside it that are as old as the clip */
-} Census;
+} TrackCounts;
 
 /* Describes on `stream`, and tracks on the chain's. */
-static Census track_excluding(Chain *chain, LatchStream *stream, Film film, Boxes boxes,
-                              LatchRectangle watched) {
+static TrackCounts track_excluding(Chain *chain, LatchStream *stream, Film film, Boxes boxes,
+                                   LatchRectangle watched) {
   LatchFeatures *features = describe_excluding(
       stream, chain->describer, (Grey){film.pixels, WIDTH, HEIGHT}, chain->frame, boxes);
   LatchMatrix *grey = awkward_matrix(chain->stream, grey_shape(WIDTH, HEIGHT), film.pixels);
@@ -192,17 +192,17 @@ static Census track_excluding(Chain *chain, LatchStream *stream, Film film, Boxe
   int count;
   CHECK_OK(latch_features_get_keypoints(latch_matches_here(tracked), &points, &count));
   CHECK_OK(latch_matches_get_tracks(tracked, &tracks, &count));
-  Census census = {0};
+  TrackCounts counts = {0};
   for (int i = 0; i < count; i++) {
-    census.inside += covers(watched, points[i].x, points[i].y);
-    census.old += tracks[i].age == chain->frame && !covers(watched, points[i].x, points[i].y);
+    counts.inside += covers(watched, points[i].x, points[i].y);
+    counts.old += tracks[i].age == chain->frame && !covers(watched, points[i].x, points[i].y);
   }
   chain->frame++;
   latch_matches_unref(tracked);
   latch_matches_unref(matches);
   latch_features_unref(features);
   latch_matrix_unref(grey);
-  return census;
+  return counts;
 }
 
 TEST(tracks_end_in_a_box_and_go_on_around_it_wherever_the_frame_was_described) {
@@ -210,7 +210,7 @@ TEST(tracks_end_in_a_box_and_go_on_around_it_wherever_the_frame_was_described) {
   Film film = film_new(WIDTH, HEIGHT);
   for (int on_cpu = 0; on_cpu < 2 - testing_the_cpu(); on_cpu++) {
     Chain chain = chain_new(test_stream(), 40);
-    Census seen[4];
+    TrackCounts seen[4];
     for (int i = 0; i < COUNT_OF(seen); i++) {
       film_shoot(film, (View){.x = 0.5 * i});
       seen[i] = track_excluding(&chain, on_cpu ? cpu_stream() : test_stream(), film,

@@ -1,3 +1,4 @@
+/* Masked copy, fill and depth conversion, against the rules in latch/elementwise.h. */
 #include "devices.h"
 
 #include <latch/elementwise.h>

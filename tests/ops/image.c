@@ -10,10 +10,7 @@ typedef struct {
 static const LatchConvertSettings unchanged = LATCH_CONVERT_SETTINGS_INIT;
 
 static HostImage random_image(LatchFormat format, Size size) {
-  HostImage host = host_image_noise(format, size.width, size.height);
-  host.image.color_matrix = check_random_between(LATCH_COLOR_BT601, LATCH_COLOR_BT2020);
-  host.image.range = check_random_between(LATCH_RANGE_FULL, LATCH_RANGE_LIMITED);
-  return host;
+  return host_image_random(format, size.width, size.height);
 }
 
 static LatchFormat random_format(void) {

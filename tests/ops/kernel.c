@@ -1,3 +1,4 @@
+/* Callers' own kernels: CUDA source, PTX and cubins on a GPU, and their C functions on the CPU. */
 #include "devices.h"
 #include "tests/standin/standin.h"
 

@@ -4,7 +4,8 @@
 #include <math.h>
 
 enum {
-  NONE = 9999
+  NONE = 9999,     /* the distance to a keypoint that is ruled out */
+  UNRELATED = 144, /* what latch/match.h counts some runners-up as */
 };
 
 static int distance_between(FeatureSet a, int i, FeatureSet b, int j, float radius) {
@@ -41,12 +42,12 @@ static int brute_force(FeatureSet a, FeatureSet b, LatchMatchSettings settings, 
       continue;
     LatchMatch rival = nearest(a, i, b, settings.search_radius, match.there);
     int second = rival.distance;
-    if (second < 144) {
+    if (second < UNRELATED) {
       LatchKeypoint p = b.keypoints[match.there], q = b.keypoints[rival.there];
-      second = hypotf(p.x - q.x, p.y - q.y) < p.size / 6 ? 144 : second;
+      second = hypotf(p.x - q.x, p.y - q.y) < p.size / 6 ? UNRELATED : second;
     }
-    if (settings.search_radius > 0 && second > 144)
-      second = match.distance > 144 ? match.distance : 144;
+    if (settings.search_radius > 0 && second > UNRELATED)
+      second = match.distance > UNRELATED ? match.distance : UNRELATED;
     if (second != NONE && (second - match.distance < settings.min_margin ||
                            (settings.ratio < 1 && match.distance >= settings.ratio * second)))
       continue;

@@ -326,7 +326,7 @@ TEST(unsuitable_matrices_are_named) {
   latch_matrix_unref(map);
 }
 
-TEST(a_trial_gives_a_time_and_never_prefers_the_cpu_to_itself) {
+TEST(matching_can_be_timed_and_the_cpu_is_never_preferred_to_itself) {
   double seconds = -1;
   CHECK_OK(latch_stereo_measure(test_device(), NULL, 64, 16, &seconds));
   CHECK(seconds > 0 && isfinite(seconds));

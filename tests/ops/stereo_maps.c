@@ -58,7 +58,8 @@ TEST(rectification_samples_bilinearly_and_leaves_the_unseen_black) {
   for (int i = 0; i < PIXELS; i++)
     CHECK_NEAR(result[i], naive_sample(pixels, points[i]), 1.5);
   CHECK_EQUAL(result[5], pixels[9 * WIDTH + 7]);
-  CHECK_BYTES(result, rectify_on(cpu_stream(), pixels, points), PIXELS);
+  CHECK_BYTES(result, rectify_on(reference_begin(), pixels, points), PIXELS);
+  reference_end();
 }
 
 /* Every sixteenth from 0 up, and one unknown at the end. */
@@ -83,7 +84,8 @@ TEST(depth_is_in_millimetres_and_zero_where_it_cannot_be_told) {
     CHECK_NEAR(depth[i], exact > 0 && exact < 65535.5 ? exact : 0, 0.51);
   }
   CHECK_EQUAL(depth[PIXELS - 1], 0);
-  CHECK_BYTES(depth, depth_on(cpu_stream(), &rig), PIXELS * sizeof *depth);
+  CHECK_BYTES(depth, depth_on(reference_begin(), &rig), PIXELS * sizeof *depth);
+  reference_end();
 }
 
 TEST(depth_needs_a_baseline) {
@@ -116,7 +118,8 @@ TEST(each_point_projects_to_its_pixel_in_both_views) {
     CHECK_NEAR(fy * p[1] / p[2] + cy, y, 1e-3);
     CHECK_NEAR(fx * (p[0] - baseline) / p[2] + cx - offset, x - i / 16.0, 1e-3);
   }
-  CHECK_BYTES(points, points_on(cpu_stream(), &rig), sizeof *points * 3 * PIXELS);
+  CHECK_BYTES(points, points_on(reference_begin(), &rig), sizeof *points * 3 * PIXELS);
+  reference_end();
 }
 
 TEST(points_need_a_baseline_and_a_projection) {
@@ -145,5 +148,6 @@ TEST(colors_follow_a_fixed_scale) {
   uint8_t *picture = color_on(test_stream());
   for (int i = 0; i < COUNT_OF(stops); i++)
     CHECK_BYTES(picture + 4 * stops[i].index, stops[i].color, 4);
-  CHECK_BYTES(picture, color_on(cpu_stream()), 4 * PIXELS);
+  CHECK_BYTES(picture, color_on(reference_begin()), 4 * PIXELS);
+  reference_end();
 }

@@ -71,7 +71,8 @@ TEST(every_device_gives_the_same_bytes) {
   chain_free(&tested);
 }
 
-/* Here the searches are among fewer keypoints than there is room for. */
+/* Unlike those of ops/match.c, the tracker's searches are among fewer keypoints than their arrays
+ * have room for. */
 TEST(the_oldest_hardware_gives_the_same_bytes) {
   run_on_oldest_hardware(every_device_gives_the_same_bytes);
 }

@@ -93,6 +93,13 @@ HostImage host_image_noise(LatchFormat format, int width, int height) {
   return host;
 }
 
+HostImage host_image_random(LatchFormat format, int width, int height) {
+  HostImage host = host_image_noise(format, width, height);
+  host.image.color_matrix = check_random_between(LATCH_COLOR_BT601, LATCH_COLOR_BT2020);
+  host.image.range = check_random_between(LATCH_RANGE_FULL, LATCH_RANGE_LIMITED);
+  return host;
+}
+
 LatchImage image_upload(LatchStream *stream, const HostImage *host, bool is_aligned) {
   LatchImage image = host->image;
   if (is_aligned)

@@ -16,6 +16,8 @@ typedef struct {
 } HostImage;
 
 HostImage host_image_noise(LatchFormat format, int width, int height);
+/* The same with a random colour matrix and range. */
+HostImage host_image_random(LatchFormat format, int width, int height);
 
 /* With planes that are aligned, or else views at any offset and pitch. */
 LatchImage image_upload(LatchStream *stream, const HostImage *host, bool is_aligned);

@@ -9,10 +9,6 @@ enum {
   SIDE = 8,
 };
 
-static long driver_calls(void) {
-  return standin_find()->count(STANDIN_CALLS, STANDIN_ALL_GPUS);
-}
-
 static LatchMatrix *matrix_on(LatchStream *stream) {
   LatchMatrix *matrix = NULL;
   CHECK_OK(latch_matrix_new(latch_stream_device(stream), LATCH_MEMORY_DEVICE,
@@ -31,9 +27,9 @@ TEST(the_last_of_many_readers_costs_what_the_first_does) {
   CHECK_OK(latch_matrix_copy(NULL, shared, copies[0])); /* loads the kernel */
   long first_cost = 0;
   for (int i = 0; i < READERS; i++) {
-    long before = driver_calls();
+    long before = driver_count(STANDIN_CALLS, STANDIN_ALL_GPUS);
     CHECK_OK(latch_matrix_copy(readers[i], shared, copies[i]));
-    long cost = driver_calls() - before;
+    long cost = driver_count(STANDIN_CALLS, STANDIN_ALL_GPUS) - before;
     first_cost = i == 0 ? cost : first_cost;
     CHECK_EQUAL(cost, first_cost);
   }

@@ -49,6 +49,7 @@ TEST(an_absent_gpu_is_named) {
 }
 
 TEST(a_gpu_without_kernels_is_refused_when_it_is_opened) {
+  setenv("CUDA_VISIBLE_DEVICES", "1,0", 1); /* as the first test leaves it */
   check_refused_while(STANDIN_NO_KERNEL_IMAGE, 1, "gpu_architectures");
   check_opens(0, "Stand-in GPU 1");
 }

@@ -296,9 +296,19 @@ const Arrival *run_arrival(const Run *run, const char *sink, int index) {
   return arrivals_of(run_element(run, sink))->pdata[index];
 }
 
+static void check_one_message(const char *file, int line, const char *kind, const GPtrArray *texts,
+                              const char *words) {
+  if (texts->len != 1 || !strstr(texts->pdata[0], words))
+    check_fail(file, line, "expected one %s with \"%s\", got %u; the last: %s", kind, words,
+               texts->len, texts->len ? (char *)texts->pdata[texts->len - 1] : "none");
+}
+
 void check_one_error(const char *file, int line, const Run *run, const char *words) {
-  const GPtrArray *errors = run->errors;
-  if (errors->len != 1 || !strstr(errors->pdata[0], words))
-    check_fail(file, line, "expected one error with \"%s\", got %u; the last: %s", words,
-               errors->len, errors->len ? (char *)errors->pdata[errors->len - 1] : "none");
+  check_one_message(file, line, "error", run->errors, words);
+}
+
+void check_one_warning(const char *file, int line, const Run *run, const char *words) {
+  if (run->errors->len > 0)
+    check_fail(file, line, "expected no error, got: %s", (char *)run->errors->pdata[0]);
+  check_one_message(file, line, "warning", run->warnings, words);
 }

@@ -81,6 +81,9 @@ const Arrival *run_arrival(const Run *run, const char *sink, int index);
 /* The bus must have had exactly one error, with these words in it. */
 #define CHECK_ONE_ERROR(run, words) check_one_error(__FILE__, __LINE__, run, words)
 void check_one_error(const char *file, int line, const Run *run, const char *words);
+/* Likewise one warning, and no error. */
+#define CHECK_ONE_WARNING(run, words) check_one_warning(__FILE__, __LINE__, run, words)
+void check_one_warning(const char *file, int line, const Run *run, const char *words);
 
 /* A harness around part of a launch line, and one frame through it. The caller owns results. */
 GstHarness *harness_new(const char *launch, const char *caps);

@@ -1,4 +1,4 @@
-/* Work gives way to a driver call that creates or destroys. gst-soak, on a GPU, shows why. */
+/* Work on a GPU gives way to a driver call that creates or destroys something, but not for ever. */
 #include "../common/scenarios.h"
 #include "check.h"
 
