@@ -2,14 +2,26 @@
 #include "holdings.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 #define MATCH "latchupload ! latchdescribe max-keypoints=12 levels=1 ! cudamatch"
 #define TRACK MATCH " ! latchtrack"
 
 enum {
   PERIODS = 5,
-  HEAP_SLACK = 12 << 10, /* for the freed blocks that each thread keeps at hand */
+  HEAP_SLACK = 2 << 10, /* under the smallest block that malloc gives, for each of 100 restarts */
 };
+
+/* glibc counts the freed blocks that a thread keeps at hand as allocated, and a driver's threads go
+ * on collecting them for hundreds of restarts. That cache can be turned off only as a process
+ * starts. */
+__attribute__((constructor)) static void restart_without_thread_caches(int count,
+                                                                       char **arguments) {
+  const char *setting = "glibc.malloc.tcache_count=0";
+  if (g_strcmp0(g_getenv("GLIBC_TUNABLES"), setting) != 0 &&
+      g_setenv("GLIBC_TUNABLES", setting, TRUE))
+    execv("/proc/self/exe", arguments);
+}
 
 static gssize allocated_bytes(void) {
   latch_device_trim(test_device());
