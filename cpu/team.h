@@ -22,6 +22,12 @@ enum {
   LATCH_KEEP_LOOP for (int column = 0, k = row * (side); column < (side); column++, k++)
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* A number of a share that fits 16 bits. So a vector holds twice as many. */
+typedef int16_t Narrow;
+
+/* Item `number` of a list that is divided among the team, for every member. */
+#define team_item(share, number) ((share)[number])
+
 LATCH_INLINE int team_member(void) {
   return 0;
 }

@@ -80,11 +80,8 @@ LATCH_CPU_TASK(propose_tracks)
 
 static void rank_task(const void *context, int task, int worker) {
   const TrackJob *job = context;
-  for (int i = task * ITEMS_PER_TASK; i < end_of_task(task, track_candidate_count(job)); i++) {
-    int rank = track_rank(job, i);
-    if (rank != RANK_NONE)
-      shared_add(&job->scratch.histogram[rank], 1);
-  }
+  for (int i = task * ITEMS_PER_TASK; i < end_of_task(task, track_candidate_count(job)); i++)
+    track_rank(job, i);
 }
 
 LATCH_INLINE void start_tracks(const TrackJob *job, int task) {
@@ -101,8 +98,12 @@ void latch_cpu_track(LatchWorkers *workers, const TrackJob *job) {
   const LatchVectors *vectors = latch_workers_vectors(workers);
   latch_workers_run(workers, task_count(track_proposal_count(job)), vectors->propose_tracks, job);
   latch_workers_run(workers, task_count(job->slot_count), vectors->follow_tracks, job);
-  if (latch_workers_run(workers, task_count(track_candidate_count(job)), rank_task, job))
-    track_choose(job, NULL);
+  if (!latch_workers_run(workers, task_count(track_candidate_count(job)), rank_task, job))
+    return;
+  for (int part = 0; part < track_part_count(job); part++)
+    track_choose(job, NULL, part);
+  for (int part = 0; part < track_part_count(job); part++)
+    track_list(job, part);
 }
 
 void latch_cpu_publish_tracks(LatchWorkers *workers, const TrackJob *job) {

@@ -8,7 +8,7 @@
 
 enum {
   LATCH_MEMORY_ALIGNMENT = 256, /* of every allocation, and of each array that is laid out in one */
-  LATCH_MAX_BINDINGS = 64,      /* pointers in one job */
+  LATCH_MAX_BINDINGS = 80,      /* pointers in one job */
 };
 
 typedef struct {

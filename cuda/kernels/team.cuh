@@ -5,6 +5,8 @@
 
 #include "kernel.cuh"
 
+#include <string.h>
+
 constexpr int TEAM = WARP;
 constexpr int CREW = 1024;
 
@@ -14,6 +16,18 @@ constexpr int CREW = 1024;
 #define FOR_SQUARE_SHARE(k, column, row, side)                                                   \
   _Pragma("unroll") for (int k = 0, column = lane_index() % (side), row = lane_index() / (side); \
                          k < (side) * (side) / TEAM; k++, row += TEAM / (side))
+
+typedef int Narrow; /* a register is this wide, and cutting it down would cost an instruction */
+
+template <class Item> LATCH_DEVICE Item team_item(const Item (&share)[1], int number) {
+  uint32_t words[sizeof(Item) / sizeof(uint32_t)];
+  Item item;
+  memcpy(words, share, sizeof item);
+  for (uint32_t &word : words)
+    word = __shfl_sync(ALL_LANES, word, number);
+  memcpy(&item, words, sizeof item);
+  return item;
+}
 
 LATCH_DEVICE int team_member() {
   return lane_index();

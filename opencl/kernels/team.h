@@ -18,6 +18,9 @@ enum {
   LATCH_KEEP_LOOP for (int row = 0; row < (side); row++) for (int column = 0, k = row * (side); \
                                                               column < (side); column++, k++)
 
+typedef int16_t Narrow;
+
+#define team_item(share, number) ((share)[number])
 #define team_member() 0
 #define team_wait()
 #define team_sum(value) (value)

@@ -1,6 +1,6 @@
 /* The tracker's steps, a launch for each; ops/track/track_job.h lists them. One item does all the
- * work for a track or a candidate (team.h), and a single group chooses the tracks to keep. The time
- * that the slowest track takes bounds the speed. */
+ * work for a track or a candidate (team.h), and a group chooses among a part of the candidates. The
+ * time that the slowest track takes bounds the speed. */
 #include "kernel.h"
 
 #include "team.h"
@@ -28,16 +28,18 @@ LATCH_KERNEL(follow_tracks, TrackJob, TRACK_GROUP) {
 
 LATCH_KERNEL(rank_candidates, TrackJob, TRACK_GROUP) {
   TrackJob own = *job;
-  if (global_index() >= track_candidate_count(&own))
-    return;
-  int rank = track_rank(&own, global_index());
-  if (rank != RANK_NONE)
-    atomic_inc(&own.scratch.histogram[rank]);
+  if (global_index() < track_candidate_count(&own))
+    track_rank(&own, global_index());
 }
 
 LATCH_KERNEL_SHARING(choose_tracks, TrackJob, CREW, GroupSums) {
   TrackJob own = *job;
-  track_choose(&own, shared);
+  track_choose(&own, shared, group_index());
+}
+
+LATCH_KERNEL(list_tracks, TrackJob, CREW) {
+  TrackJob own = *job;
+  track_list(&own, group_index());
 }
 
 LATCH_INLINE void publish_place(const TrackJob *job, int place) {

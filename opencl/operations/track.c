@@ -19,7 +19,8 @@ LatchStatus latch_opencl_track(LatchQueue *queue, const TrackJob *job) {
   LATCH_TRY(launch_prepare_tracks(queue, job, grid_of(preparations)));
   LATCH_TRY(launch_follow_tracks(queue, job, grid_of(job->slot_count)));
   LATCH_TRY(launch_rank_candidates(queue, job, grid_of(track_candidate_count(job))));
-  return launch_choose_tracks(queue, job, (LatchGrid){1});
+  LATCH_TRY(launch_choose_tracks(queue, job, (LatchGrid){track_part_count(job)}));
+  return launch_list_tracks(queue, job, (LatchGrid){track_part_count(job)});
 }
 
 LatchStatus latch_opencl_publish_tracks(LatchQueue *queue, const TrackJob *job) {

@@ -25,7 +25,7 @@ LATCH_INLINE float least_eigenvalue(float xx, float xy, float yy) {
 
 /* From the gradients' covariance over the middle of a patch. */
 LATCH_TEAMWORK int shi_tomasi_score(const TrackPyramid *pyramid, int x, int y) {
-  int16_t gradients_x[SHARE_OF(TEXTURE_SAMPLES)], gradients_y[SHARE_OF(TEXTURE_SAMPLES)];
+  Narrow gradients_x[SHARE_OF(TEXTURE_SAMPLES)], gradients_y[SHARE_OF(TEXTURE_SAMPLES)];
   int pitch = pyramid->pitch;
   LATCH_GLOBAL const uint16_t *first =
       pyramid->levels[0] + (y - TEXTURE_SIDE / 2) * pitch + x - TEXTURE_SIDE / 2;

@@ -17,7 +17,7 @@ enum {
 #define FLOW_MAX_STEP 2.0f
 #define FLOW_DAMPING 0.02f /* keeps a window that sees only an edge from running along it */
 
-typedef int16_t FlowShare[SHARE_OF(FLOW_SAMPLES)];
+typedef Narrow FlowShare[SHARE_OF(FLOW_SAMPLES)];
 
 /* A window of whole pixels on one level, so that it needs no interpolation. */
 typedef struct {

@@ -117,10 +117,26 @@ LATCH_INLINE bool predictions_agree(Prediction a, Prediction b) {
                                   AGREEMENT_PIXELS + AGREEMENT_SHARE * (a.distance + b.distance));
 }
 
+/* `key` is from hint_nearby(). */
+LATCH_INLINE Prediction prediction_of(HintMap map, LATCH_GLOBAL const TrackState *track,
+                                      uint32_t key) {
+  Prediction none = {0, 0, 0, 0, 0, -1};
+  if (key == UINT32_MAX)
+    return none;
+  int index = (int)(key % (1U << HINT_INDEX_BITS));
+  Hint hint = map.hints[index];
+  Affine moved = hint_predict(hint, track->affine);
+  Prediction prediction = {
+      moved.x, moved.y, hint.from_x, hint.from_y, (float)(key >> HINT_INDEX_BITS), index};
+  return prediction;
+}
+
+typedef Prediction PredictionShare[SHARE_OF(NEAREST_HINTS)];
+
 LATCH_TEAMWORK void predict_from_nearest(const TrackPyramid *frame, HintMap map,
                                          LATCH_GLOBAL const TrackState *track,
-                                         Prediction predictions[NEAREST_HINTS]) {
-  uint32_t keys[SHARE_OF(HINT_CELLS)];
+                                         PredictionShare predictions) {
+  uint32_t keys[SHARE_OF(HINT_CELLS)], kept[SHARE_OF(NEAREST_HINTS)] = {UINT32_MAX};
   FOR_SHARE (k, SHARE_OF(HINT_CELLS)) {
     keys[k] = hint_nearby(frame, map, track, sample_number(k));
   }
@@ -134,18 +150,22 @@ LATCH_TEAMWORK void predict_from_nearest(const TrackPyramid *frame, HintMap map,
     FOR_SHARE (k, SHARE_OF(HINT_CELLS)) {
       keys[k] = keys[k] == nearest ? UINT32_MAX : keys[k];
     }
-    Prediction prediction = {0, 0, 0, 0, (float)(nearest >> HINT_INDEX_BITS), -1};
-    if (nearest != UINT32_MAX) {
-      prediction.hint = (int)(nearest % (1U << HINT_INDEX_BITS));
-      Hint hint = map.hints[prediction.hint];
-      Affine moved = hint_predict(hint, track->affine);
-      prediction.from_x = hint.from_x;
-      prediction.from_y = hint.from_y;
-      prediction.x = moved.x;
-      prediction.y = moved.y;
-    }
-    predictions[i] = prediction;
+    if (sample_number(i / TEAM) == i)
+      kept[i / TEAM] = nearest;
   }
+  FOR_SHARE (k, SHARE_OF(NEAREST_HINTS)) {
+    predictions[k] = prediction_of(map, track, kept[k]);
+  }
+}
+
+LATCH_TEAMWORK int count_confirmations(Prediction own, const PredictionShare others) {
+  int count = 0;
+  FOR_SHARE (k, SHARE_OF(NEAREST_HINTS)) {
+    count +=
+        predictions_agree(own, others[k]) &&
+        !is_within(own.from_x - others[k].from_x, own.from_y - others[k].from_y, INDEPENDENT_HINTS);
+  }
+  return team_sum(count);
 }
 
 /* The nearest two hints that are confirmed by another and that differ from each other. A lost
@@ -153,27 +173,24 @@ LATCH_TEAMWORK void predict_from_nearest(const TrackPyramid *frame, HintMap map,
  * has not moved. */
 LATCH_TEAMWORK Guesses hints_guess(const TrackPyramid *frame, HintMap map,
                                    LATCH_GLOBAL const TrackState *track) {
-  Prediction predictions[NEAREST_HINTS], first = {0, 0, 0, 0, 0, -1};
+  PredictionShare predictions;
   predict_from_nearest(frame, map, track, predictions);
+  Prediction first = {0, 0, 0, 0, 0, -1};
   int second = -1;
-  LATCH_UNROLL
-  for (int i = 0; i < NEAREST_HINTS; i++) {
-    Prediction own = predictions[i];
-    if (own.hint < 0 || second >= 0 || predictions_agree(own, first))
-      continue;
+  LATCH_KEEP_LOOP
+  for (int i = 0; i < NEAREST_HINTS && second < 0; i++) {
+    Prediction own = team_item(predictions, i);
+    if (own.hint < 0)
+      break;
     int wanted = track->frames_missed == 0 ? 1
                  : is_within(own.x - track->affine.x, own.y - track->affine.y, AGREEMENT_PIXELS)
                      ? 0
                      : 2;
-    LATCH_UNROLL
-    for (int j = 0; j < NEAREST_HINTS; j++) {
-      Prediction other = predictions[j];
-      wanted -= predictions_agree(own, other) &&
-                !is_within(own.from_x - other.from_x, own.from_y - other.from_y, INDEPENDENT_HINTS);
-    }
-    if (wanted <= 0 && first.hint < 0)
+    if (predictions_agree(own, first) || count_confirmations(own, predictions) < wanted)
+      continue;
+    if (first.hint < 0)
       first = own;
-    else if (wanted <= 0)
+    else
       second = own.hint;
   }
   Guesses guesses = {first.hint, second};

@@ -38,15 +38,15 @@ LATCH_TEAMWORK int sample_squared_radius(int k) {
 }
 
 /* A bell, from 31 in the middle to 0 in the corners. */
-LATCH_TEAMWORK int16_t sample_weight(int k) {
+LATCH_TEAMWORK Narrow sample_weight(int k) {
   int falloff = max_int(512 - sample_squared_radius(k), 0);
-  return (int16_t)(falloff * falloff >> 13);
+  return (Narrow)(falloff * falloff >> 13);
 }
 
 /* The steepest-descent images at sample k: its derivative with respect to each affine term. */
 LATCH_TEAMWORK void steepest_descent(int gradient_x, int gradient_y, int k,
-                                     int16_t effects[AFFINE_TERMS]) {
-  int16_t across = sample_across(k, WINDOW_PATCH), down = sample_down(k, WINDOW_PATCH);
+                                     Narrow effects[AFFINE_TERMS]) {
+  Narrow across = sample_across(k, WINDOW_PATCH), down = sample_down(k, WINDOW_PATCH);
   effects[0] = gradient_x;
   effects[1] = gradient_y;
   effects[2] = gradient_x * across;
@@ -77,9 +77,9 @@ LATCH_INLINE void invert_hessian(float hessian[AFFINE_TERMS][AFFINE_TERMS]) {
   }
 }
 
-typedef int16_t PatchShare[SHARE_OF(PATCH_SAMPLES)];
+typedef Narrow PatchShare[SHARE_OF(PATCH_SAMPLES)];
 
-LATCH_TEAMWORK void patch_weigh(const PatchShare share, int16_t *__restrict weighted) {
+LATCH_TEAMWORK void patch_weigh(const PatchShare share, Narrow *__restrict weighted) {
   FOR_SHARE (k, SHARE_OF(PATCH_SAMPLES)) {
     weighted[k] = share[k] * sample_weight(k);
   }
@@ -87,7 +87,7 @@ LATCH_TEAMWORK void patch_weigh(const PatchShare share, int16_t *__restrict weig
 
 /* The differences between the samples one pixel after and before, in the direction (dx, dy). */
 LATCH_TEAMWORK void sample_gradients(const TrackPyramid *pyramid, Affine affine, float dx, float dy,
-                                     int16_t *__restrict gradients) {
+                                     Narrow *__restrict gradients) {
   PatchShare before;
   sample_window(pyramid, 0, affine_at(affine.x + dx, affine.y + dy), WINDOW_PATCH, gradients);
   sample_window(pyramid, 0, affine_at(affine.x - dx, affine.y - dy), WINDOW_PATCH, before);
@@ -112,7 +112,7 @@ LATCH_TEAMWORK float patch_take_samples(const TrackPyramid *pyramid, Affine affi
   steepest = (int)team_max(steepest);
   int scale = (MAX_GRADIENT << PLACE_BITS) / steepest, rounding = 1 << (PLACE_BITS - 1);
   FOR_SHARE (k, SHARE_OF(PATCH_SAMPLES)) {
-    int16_t own[AFFINE_TERMS];
+    Narrow own[AFFINE_TERMS];
     steepest_descent((gradients_x[k] * scale + rounding) >> PLACE_BITS,
                      (gradients_y[k] * scale + rounding) >> PLACE_BITS, k, own);
     patch->values[sample_number(k)] = values[k];
@@ -169,6 +169,22 @@ LATCH_TEAMWORK void patch_make(const TrackPyramid *pyramid, Affine affine,
   }
 }
 
+/* terms = solver * errors, with the rows divided among the team. */
+LATCH_TEAMWORK void patch_solve(LATCH_GLOBAL const Patch *patch, const float errors[AFFINE_TERMS],
+                                float terms[AFFINE_TERMS]) {
+  float share[SHARE_OF(AFFINE_TERMS)];
+  FOR_SHARE (k, SHARE_OF(AFFINE_TERMS)) {
+    int row = min_int(sample_number(k), AFFINE_TERMS - 1);
+    share[k] = 0;
+    LATCH_UNROLL
+    for (int column = 0; column < AFFINE_TERMS; column++)
+      share[k] += patch->solver[row][column] * errors[column];
+  }
+  LATCH_UNROLL
+  for (int i = 0; i < AFFINE_TERMS; i++)
+    terms[i] = team_item(share, i);
+}
+
 /* Returns the correlation of the samples with the patch. If it is positive, `change` gets the warp
  * that takes the patch to the samples. */
 LATCH_TEAMWORK float patch_compare(LATCH_GLOBAL const Patch *patch, const PatchShare samples,
@@ -177,7 +193,7 @@ LATCH_TEAMWORK float patch_compare(LATCH_GLOBAL const Patch *patch, const PatchS
   patch_weigh(samples, weighted);
   int with_patch = 0, with_effects[AFFINE_TERMS] = {0};
   FOR_SHARE (k, SHARE_OF(PATCH_SAMPLES)) {
-    int16_t effects[AFFINE_TERMS];
+    Narrow effects[AFFINE_TERMS];
     steepest_descent(patch->gradients_x[sample_number(k)], patch->gradients_y[sample_number(k)], k,
                      effects);
     with_patch += patch->values[sample_number(k)] * weighted[k];
@@ -194,13 +210,7 @@ LATCH_TEAMWORK float patch_compare(LATCH_GLOBAL const Patch *patch, const PatchS
   for (int i = 0; i < AFFINE_TERMS; i++)
     errors[i] = (float)team_sum(with_effects[i]) - patch->like_offset[i] * (float)sum -
                 patch->like_gain[i] * common;
-  LATCH_UNROLL
-  for (int i = 0; i < AFFINE_TERMS; i++) {
-    terms[i] = 0;
-    LATCH_UNROLL
-    for (int j = 0; j < AFFINE_TERMS; j++)
-      terms[i] += patch->solver[i][j] * errors[j];
-  }
+  patch_solve(patch, errors, terms);
   /* A gradient spans two pixels, and a sample's offset counts half steps. */
   float gain = sqrtf(exact_divide(variation, patch->variation));
   float shift = exact_divide(2, gain * patch->gradient_unit), stretch = shift * (2 / PATCH_STEP);

@@ -26,13 +26,8 @@ enum {
  * `nearest` falls to the least key, of squared distance and slot, of a track among them. */
 LATCH_INLINE int count_better(const TrackJob *job, int number, Candidate own, float reach, int cell,
                               uint32_t *nearest) {
-  int column = (int)own.x / job->cell_side + cell % NEIGHBOURHOOD_SIDE - NEIGHBOURHOOD_SIDE / 2;
-  int row = (int)own.y / job->cell_side + cell / NEIGHBOURHOOD_SIDE - NEIGHBOURHOOD_SIDE / 2;
-  if (cell >= NEIGHBOURHOOD_CELLS || column < 0 || column >= job->cell_columns || row < 0 ||
-      row >= job->cell_rows)
-    return 0;
   int count = 0;
-  for (int link = job->scratch.chains[row * job->cell_columns + column]; link != 0;) {
+  for (int link = job->scratch.chains[cell]; link != 0;) {
     Candidate other = job->scratch.candidates[link - 1];
     if (other.priority > own.priority || (other.priority == own.priority && link - 1 < number)) {
       float x = other.x - own.x, y = other.y - own.y;
@@ -49,6 +44,29 @@ LATCH_INLINE int count_better(const TrackJob *job, int number, Candidate own, fl
     link = other.next;
   }
   return count;
+}
+
+/* Whether a column or a row of cells has any point within `reach` of this coordinate. */
+LATCH_INLINE bool reaches_cells(const TrackJob *job, float coordinate, float reach, int cells) {
+  return (float)(cells * job->cell_side) - coordinate < reach &&
+         coordinate - (float)((cells + 1) * job->cell_side) < reach;
+}
+
+/* count_better() over the neighbourhood's cells that are within `reach`, or over the others. */
+LATCH_TEAMWORK int count_around(const TrackJob *job, int number, Candidate own, float reach,
+                                bool within_reach, uint32_t *nearest) {
+  int left = (int)own.x / job->cell_side - NEIGHBOURHOOD_SIDE / 2;
+  int top = (int)own.y / job->cell_side - NEIGHBOURHOOD_SIDE / 2, count = 0;
+  FOR_SHARE (k, SHARE_OF(NEIGHBOURHOOD_CELLS)) {
+    int column = left + sample_number(k) % NEIGHBOURHOOD_SIDE;
+    int row = top + sample_number(k) / NEIGHBOURHOOD_SIDE;
+    if (sample_number(k) < NEIGHBOURHOOD_CELLS && column >= 0 && column < job->cell_columns &&
+        row >= 0 && row < job->cell_rows &&
+        within_reach ==
+            (reaches_cells(job, own.x, reach, column) && reaches_cells(job, own.y, reach, row)))
+      count += count_better(job, number, own, reach, row * job->cell_columns + column, nearest);
+  }
+  return team_sum(count);
 }
 
 LATCH_INLINE int age_class(int64_t age) {
@@ -77,18 +95,15 @@ LATCH_TEAMWORK int rank_of_seen(const TrackJob *job, int number, Candidate own) 
   float reach = (float)job->spacing;
   if (is_track)
     reach = reach > SAME_POINT ? SAME_POINT : reach / 2;
-  int neighbours = 0;
   uint32_t nearest = UINT32_MAX;
-  FOR_SHARE (k, SHARE_OF(NEIGHBOURHOOD_CELLS)) {
-    neighbours += count_better(job, number, own, reach, sample_number(k), &nearest);
-  }
-  neighbours = team_sum(neighbours);
+  int neighbours = count_around(job, number, own, reach, true, &nearest);
   if (neighbours >= CROWDED_OUT) {
     if (is_track && team_member() == 0 && job->slots[number].state.place >= 0)
       shared_add(&job->scratch.outcomes[OUTCOME_MERGED], 1);
     return RANK_NONE;
   }
   if (!is_track) {
+    neighbours += count_around(job, number, own, reach, false, &nearest);
     nearest = team_min(nearest);
     if (team_member() == 0)
       job->scratch.nearest[number] =
@@ -100,11 +115,14 @@ LATCH_TEAMWORK int rank_of_seen(const TrackJob *job, int number, Candidate own) 
          (track->place < 0 ? RANK_RETURNED : 0);
 }
 
-/* The step for one team. Returns the rank without its flag, for the caller to count. */
-LATCH_TEAMWORK int track_rank(const TrackJob *job, int number) {
+/* The step for one team and one candidate. */
+LATCH_TEAMWORK void track_rank(const TrackJob *job, int number) {
   Candidate own = job->scratch.candidates[number];
   int rank = own.priority ? rank_of_seen(job, number, own) : rank_of_unseen(job, number);
-  if (team_member() == 0)
-    job->scratch.ranks[number] = rank;
-  return rank % RANK_RETURNED;
+  if (team_member() != 0)
+    return;
+  job->scratch.ranks[number] = rank;
+  if (rank != RANK_NONE)
+    shared_add(
+        &job->scratch.histograms[number / track_part_size(job) * RANKS + rank % RANK_RETURNED], 1);
 }

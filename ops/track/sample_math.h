@@ -62,7 +62,7 @@ typedef struct {
 
 /* Bilinear samples. `affine` is in the level's pixels, and the level's edge repeats. */
 LATCH_TEAMWORK void sample_window(const TrackPyramid *pyramid, int level, Affine affine,
-                                  WindowShape shape, int16_t *__restrict share) {
+                                  WindowShape shape, Narrow *__restrict share) {
   const float one = 1 << PLACE_BITS;
   const int blend_one = 1 << BLEND_BITS, count = SHARE_OF(shape);
   LATCH_GLOBAL const uint16_t *pixels = pyramid->levels[level];
@@ -77,7 +77,7 @@ LATCH_TEAMWORK void sample_window(const TrackPyramid *pyramid, int level, Affine
 
   /* Three loops, so that the first and the last can be vectorised. */
   int offsets[SHARE_OF(PATCH_SAMPLES)];
-  int16_t rightward[SHARE_OF(PATCH_SAMPLES)], downward[SHARE_OF(PATCH_SAMPLES)];
+  Narrow rightward[SHARE_OF(PATCH_SAMPLES)], downward[SHARE_OF(PATCH_SAMPLES)];
   PixelPair upper[SHARE_OF(PATCH_SAMPLES)], lower[SHARE_OF(PATCH_SAMPLES)];
   FOR_SHARE (k, count) {
     int across = sample_across(k, shape), down = sample_down(k, shape);
@@ -99,7 +99,7 @@ LATCH_TEAMWORK void sample_window(const TrackPyramid *pyramid, int level, Affine
   }
 }
 
-LATCH_TEAMWORK int window_sum(const int16_t *share, int count) {
+LATCH_TEAMWORK int window_sum(const Narrow *share, int count) {
   int sum = 0;
   FOR_SHARE (k, SHARE_OF(count)) {
     sum += share[k];
@@ -107,7 +107,7 @@ LATCH_TEAMWORK int window_sum(const int16_t *share, int count) {
   return team_sum(sum);
 }
 
-LATCH_TEAMWORK int window_dot(const int16_t *a, const int16_t *b, int count) {
+LATCH_TEAMWORK int window_dot(const Narrow *a, const Narrow *b, int count) {
   int sum = 0;
   FOR_SHARE (k, SHARE_OF(count)) {
     sum += a[k] * b[k];
@@ -120,7 +120,7 @@ LATCH_INLINE float centred_product(int dot, int sum_a, int sum_b, int count) {
   return exact_divide((float)((int64_t)dot * count - (int64_t)sum_a * sum_b), (float)count);
 }
 
-LATCH_TEAMWORK float window_covariation(const int16_t *a, int sum_a, const int16_t *b, int sum_b,
+LATCH_TEAMWORK float window_covariation(const Narrow *a, int sum_a, const Narrow *b, int sum_b,
                                         int count) {
   return centred_product(window_dot(a, b, count), sum_a, sum_b, count);
 }

@@ -6,7 +6,8 @@
  *   probe    measures how sharp this frame and the last are             blur_math.h
  *   follow   aligns each track, living or lost                          follow_math.h
  *   rank     drops candidates that crowd a better one, ranks the rest   rank_math.h
- *   choose   fills the budget, and numbers the results                  choose_math.h
+ *   choose   decides which candidates fill the budget                   choose_math.h
+ *   list     numbers those that were chosen                             choose_math.h
  *   describe gives the chosen corners descriptors                       ops/describe/
  *   publish  writes the results, and starts the new tracks              publish_math.h
  *
@@ -29,6 +30,9 @@ enum {
   SHARPNESS_PROBES = SHARPNESS_GRID * SHARPNESS_GRID,
   RANK_CLASSES = 256, /* of each of: lost tracks, new ones, tracks seen in this frame */
   RANKS = 3 * RANK_CLASSES,
+  /* The candidates are divided into parts, to be chosen from side by side. */
+  MOST_PARTS = 16, /* enough that an index in a part fits 16 bits */
+  LEAST_PART_SIZE = 1024,
 };
 
 /* Every level has room for whole tiles of the finest. */
@@ -130,6 +134,26 @@ typedef struct __attribute__((aligned(16))) {
   int32_t next;      /* a candidate's number plus one; 0 ends the chain */
 } Candidate;
 
+/* What becomes of a candidate. */
+typedef enum {
+  FATE_CONTINUED,
+  FATE_RETURNED,
+  FATE_BORN_AT_KEYPOINT,
+  FATE_BORN_AT_CORNER,
+  FATE_LOST,
+  FATE_FREED,
+  FATE_UNUSED, /* a keypoint or a corner */
+} Fate;
+
+enum {
+  COUNTED_FATES = FATE_UNUSED
+};
+
+typedef struct {
+  uint16_t fate;
+  uint16_t index; /* among those of its part that have this fate */
+} Verdict;
+
 /* The results hold first the tracks continued from the last frame, then those that came back, then
  * the new ones: from keypoints, and last from corners. */
 typedef struct {
@@ -146,15 +170,20 @@ typedef struct {
   HintMap motion, returns; /* from the matcher's matches, and from recognised lost tracks */
   LATCH_GLOBAL Candidate *candidates;
   LATCH_GLOBAL int32_t *chains;
-  LATCH_GLOBAL int32_t *histogram; /* of ranks */
-  LATCH_GLOBAL int32_t *outcomes;  /* how often each has occurred */
+  LATCH_GLOBAL int32_t *histograms;  /* of ranks, for each part */
+  LATCH_GLOBAL int32_t *fate_counts; /* likewise */
+  LATCH_GLOBAL int32_t *outcomes;    /* how often each has occurred */
   LATCH_GLOBAL uint16_t *ranks;
+  LATCH_GLOBAL Verdict *verdicts;
   LATCH_GLOBAL int32_t *nearest;    /* for a new candidate, the slot of the nearest track, or -1 */
   LATCH_GLOBAL Motion *motions;     /* for each slot that was seen */
   LATCH_GLOBAL bool *ends;          /* for each slot, whether it is now empty */
   LATCH_GLOBAL int32_t *chosen;     /* the candidate at each place of the results */
   LATCH_GLOBAL int32_t *free_slots; /* for the new tracks, in order */
   LATCH_GLOBAL TrackCounts *counts;
+  /* CUDA follows the slots in the order of this list, which it fills from both ends. */
+  LATCH_GLOBAL int32_t *queue;
+  LATCH_GLOBAL int32_t *queued; /* at the front, and at the back */
 } TrackScratch;
 
 /* The tiles that each offer a corner. There are none if the caller chose the keypoints. After the
@@ -219,6 +248,14 @@ LATCH_INLINE int track_candidate_count(const TrackJob *job) {
   return job->slot_count + track_proposal_count(job);
 }
 
+LATCH_INLINE int track_part_size(const TrackJob *job) {
+  return max_int(divide_up(track_candidate_count(job), MOST_PARTS), LEAST_PART_SIZE);
+}
+
+LATCH_INLINE int track_part_count(const TrackJob *job) {
+  return divide_up(track_candidate_count(job), track_part_size(job));
+}
+
 LATCH_INLINE int hint_cell_bits(int grid) {
   return 4 + 2 * grid;
 }
@@ -226,8 +263,10 @@ LATCH_INLINE int hint_cell_bits(int grid) {
 /* The cells of the grids before this one. */
 LATCH_INLINE int hint_cells_before(int width, int height, int grid) {
   int cells = 0;
-  for (int finer = 0; finer < grid; finer++)
-    cells += ((width >> hint_cell_bits(finer)) + 1) * ((height >> hint_cell_bits(finer)) + 1);
+  LATCH_UNROLL
+  for (int finer = 0; finer < HINT_GRIDS; finer++)
+    if (finer < grid)
+      cells += ((width >> hint_cell_bits(finer)) + 1) * ((height >> hint_cell_bits(finer)) + 1);
   return cells;
 }
 

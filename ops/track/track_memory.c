@@ -79,24 +79,28 @@ size_t latch_track_reserve_scratch(TrackJob *job, int lost_capacity, LatchScratc
   job->cell_rows = divide_up(height, job->cell_side);
 
   TrackScratch *arrays = &job->scratch;
-  size_t candidate_count = track_candidate_count(job);
+  size_t candidate_count = track_candidate_count(job), part_count = track_part_count(job);
   size_t hint_cells = hint_cells_before(width, height, HINT_GRIDS) * sizeof(uint32_t);
   LATCH_RESERVE(scratch, arrays->motion.cells, hint_cells);
   LATCH_RESERVE(scratch, arrays->returns.cells, hint_cells);
   LATCH_RESERVE(scratch, arrays->chains, sizeof(int32_t) * job->cell_columns * job->cell_rows);
-  LATCH_RESERVE(scratch, arrays->histogram, RANKS * sizeof(int32_t));
+  LATCH_RESERVE(scratch, arrays->histograms, sizeof(int32_t) * part_count * RANKS);
   LATCH_RESERVE(scratch, arrays->outcomes, OUTCOMES * sizeof(int32_t));
   LATCH_RESERVE(scratch, arrays->sharpness, 2 * sizeof(Sharpness));
+  LATCH_RESERVE(scratch, arrays->queued, 2 * sizeof(int32_t));
   size_t zeroed_size = scratch->size;
   LATCH_RESERVE(scratch, arrays->motion.hints, job->keypoints.capacity * sizeof(Hint));
   LATCH_RESERVE(scratch, arrays->returns.hints, lost_capacity * sizeof(Hint));
   LATCH_RESERVE(scratch, arrays->candidates, candidate_count * sizeof(Candidate));
   LATCH_RESERVE(scratch, arrays->ranks, candidate_count * sizeof(uint16_t));
+  LATCH_RESERVE(scratch, arrays->verdicts, candidate_count * sizeof(Verdict));
+  LATCH_RESERVE(scratch, arrays->fate_counts, sizeof(int32_t) * part_count * COUNTED_FATES);
   LATCH_RESERVE(scratch, arrays->nearest, candidate_count * sizeof(int32_t));
   LATCH_RESERVE(scratch, arrays->motions, job->slot_count * sizeof(Motion));
   LATCH_RESERVE(scratch, arrays->ends, job->slot_count * sizeof(bool));
   LATCH_RESERVE(scratch, arrays->chosen, job->budget * sizeof(int32_t));
   LATCH_RESERVE(scratch, arrays->free_slots, job->budget * sizeof(int32_t));
+  LATCH_RESERVE(scratch, arrays->queue, job->slot_count * sizeof(int32_t));
   LATCH_RESERVE(scratch, arrays->counts, sizeof(TrackCounts));
   return zeroed_size;
 }
