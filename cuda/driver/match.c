@@ -11,13 +11,18 @@ enum {
   FIRST_CAPABILITY_WITHOUT_BIT_MMA = 100,
   MIN_PART = 256, /* candidates; twice as many if both directions have parts to merge */
   MAX_PARTS = 128,
+  /* While multiprocessors would stand idle, parts may be this small. */
+  TINY_PART = 64,
+  MAX_TINY_PARTS = 2 * PARTS_AT_ONCE,
 };
 
 /* A block searches one part of the candidates. There are as many parts as will fill the GPU. */
 static int choose_part_count(const LatchDeviceInfo *info, int row_blocks, int candidates,
                              int least_part) {
   int parts = SEARCH_RESIDENT_BLOCKS * info->multiprocessors / max_int(row_blocks, 1);
-  parts = min_int(min_int(parts, MAX_PARTS), candidates / least_part);
+  int tiny_parts = min_int(min_int(parts / SEARCH_RESIDENT_BLOCKS, MAX_TINY_PARTS),
+                           divide_up(candidates, TINY_PART));
+  parts = max_int(min_int(min_int(parts, MAX_PARTS), candidates / least_part), tiny_parts);
   return max_int(parts, divide_up(max_int(candidates, 1), 1 << SEARCH_PART_INDEX_BITS));
 }
 
