@@ -40,14 +40,44 @@ LATCH_DEVICE void sample_upright(LevelPoint point, WarpMemory &memory) {
   __syncwarp();
 }
 
+/* The upright window's samples that have any weight, which are little over half of it. Those that
+ * count for the angle come first. The last round is filled up with samples of no weight. */
+constexpr int ANGLE_ROUNDS = 10, SHAPE_ROUNDS = 12;
+
+struct Disc {
+  struct __align__(4) Sample {
+    uint16_t index = UPRIGHT_FIRST, squared_radius = SHAPE_SQUARED_RADIUS;
+  }
+  samples[SHAPE_ROUNDS * WARP];
+  int count = 0, angle_count = 0;
+
+  constexpr void add_ring(int inner, int outer) {
+    for (int index = 0; index < WINDOW_SAMPLES; index++) {
+      int x = index % SIDE - UPRIGHT_CENTRE, y = index / SIDE - UPRIGHT_CENTRE;
+      if (inner <= x * x + y * y && x * x + y * y < outer)
+        samples[count++] = {uint16_t(index), uint16_t(x * x + y * y)};
+    }
+  }
+
+  constexpr Disc() {
+    add_ring(0, ANGLE_SQUARED_RADIUS);
+    angle_count = count;
+    add_ring(ANGLE_SQUARED_RADIUS, SHAPE_SQUARED_RADIUS);
+  }
+};
+static_assert(Disc().angle_count <= ANGLE_ROUNDS * WARP);
+__device__ const Disc disc;
+
 LATCH_DEVICE Gradient lane_gradient(const WarpMemory &memory, int round) {
-  return gradient_at(memory.samples, UPRIGHT_FIRST + round * WARP + lane_index());
+  Disc::Sample sample = disc.samples[round * WARP + lane_index()];
+  Gradient gradient = gradient_at(memory.samples, sample.index);
+  return {gradient.x, gradient.y, sample.squared_radius};
 }
 
 LATCH_DEVICE AffineShape measure_affine_shape(const WarpMemory &memory) {
   StructureTensor tensor = {};
   LATCH_UNROLL
-  for (int round = 0; round < UPRIGHT_COUNT / WARP; round++)
+  for (int round = 0; round < SHAPE_ROUNDS; round++)
     add_to_tensor(&tensor, lane_gradient(memory, round));
   return affine_shape_of({warp_sum(tensor.xx), warp_sum(tensor.xy), warp_sum(tensor.yy)});
 }
@@ -58,8 +88,8 @@ LATCH_DEVICE uint32_t votes_for(uint32_t votes, int direction) {
 
 LATCH_DEVICE float measure_angle(AffineShape shape, WarpMemory &memory) {
   /* Unrolled further, this would keep the gradients in registers, and fewer warps would fit. */
-#pragma unroll 4
-  for (int round = 0; round < UPRIGHT_COUNT / WARP; round++) {
+#pragma unroll 5
+  for (int round = 0; round < ANGLE_ROUNDS; round++) {
     Vote vote = vote_of(lane_gradient(memory, round), shape);
     if (vote.weight > 0)
       atomicAdd(&memory.votes[vote.direction], uint32_t(vote.weight));

@@ -18,6 +18,8 @@ namespace {
 constexpr int RAW_LEFT = 8; /* the blur's radius, in whole words */
 constexpr int RAW_COLUMNS = TILE_SIDE + 2 * RAW_LEFT, RAW_WORDS = RAW_COLUMNS / 4;
 constexpr int RAW_ROWS = TILE_SIDE + 2 * BLUR_RADIUS;
+/* Groups of threads load a row each, a word to a thread. */
+constexpr int RAW_GROUPS = SCAN_THREADS / RAW_WORDS, RAW_ROUNDS = (RAW_ROWS - 1) / RAW_GROUPS + 1;
 constexpr int PATCH = 4; /* from the blur across onwards, a thread owns a square of this side */
 constexpr int PATCHES_ACROSS = TILE_SIDE / PATCH;
 
@@ -73,34 +75,90 @@ LATCH_DEVICE int halve_twice(const DescribeJob &job, int x, int y) {
 
 /* The first level of an octave is the octave itself. */
 LATCH_DEVICE void copy_raw(Plane octave, Tile tile, TileMemory &memory) {
-  constexpr int GROUPS = SCAN_THREADS / RAW_WORDS, ROUNDS = (RAW_ROWS + GROUPS - 1) / GROUPS;
   int word = threadIdx.x % RAW_WORDS, group = threadIdx.x / RAW_WORDS;
   LATCH_UNROLL
-  for (int i = 0; i < ROUNDS; i++) {
-    int y = group + i * GROUPS;
-    if (group < GROUPS && y < RAW_ROWS)
+  for (int i = 0; i < RAW_ROUNDS; i++) {
+    int y = group + i * RAW_GROUPS;
+    if (group < RAW_GROUPS && y < RAW_ROWS)
       memory.raw[y][word] =
           load_word(octave, tile.x - RAW_LEFT + 4 * word, tile.y - BLUR_RADIUS + y);
   }
 }
 
-/* Bilinear resampling. A thread stays in one column, so that it finds the horizontal taps once. */
+/* Where four pixels of a level lie along a row of their octave. With a step under two, all that
+ * they lie between is within eight bytes. */
+struct WordTaps {
+  int first;             /* of those bytes */
+  uint32_t selectors[2]; /* each picks from them the two neighbours of two pixels */
+  uint32_t weights[4];   /* of a pixel's neighbours, in the halves of a word */
+};
+
+LATCH_DEVICE WordTaps word_taps_at(const Level &level, int x) {
+  WordTaps taps = {lerp_taps_at(x, level.smooth.width, level.step).first};
+  LATCH_UNROLL
+  for (int i = 0; i < 4; i++) {
+    LerpTaps own = lerp_taps_at(x + i, level.smooth.width, level.step);
+    taps.selectors[i / 2] |= ((own.first - taps.first) * 0x11 + 0x10) << 8 * (i % 2);
+    taps.weights[i] = (FRACTION_ONE - own.weight) | own.weight << 16;
+  }
+  return taps;
+}
+
+/* Pixels x to x + 7 of a row. IS_WHOLE says that three aligned words of the row hold them. */
+template <bool IS_WHOLE> LATCH_DEVICE uint2 load_eight(Plane octave, int x, int y) {
+  const uint8_t *row = plane_row(octave, y);
+  if (IS_WHOLE) {
+    const uint32_t *words = reinterpret_cast<const uint32_t *>(row + (x & ~3));
+    return make_uint2(__funnelshift_r(__ldg(words), __ldg(words + 1), 8 * x),
+                      __funnelshift_r(__ldg(words + 1), __ldg(words + 2), 8 * x));
+  }
+  uint64_t bytes = 0;
+#pragma unroll 4
+  for (int i = 7; i >= 0; i--)
+    bytes = bytes << 8 | __ldg(row + min(x + i, octave.width - 1));
+  return make_uint2(uint32_t(bytes), uint32_t(bytes >> 32));
+}
+
+LATCH_DEVICE void lerp_across(uint2 bytes, const WordTaps &taps, int (&values)[4]) {
+  LATCH_UNROLL
+  for (int i = 0; i < 4; i += 2) {
+    uint32_t neighbours = __byte_perm(bytes.x, bytes.y, taps.selectors[i / 2]);
+    values[i] = __dp2a_lo(taps.weights[i], neighbours, 0u);
+    values[i + 1] = __dp2a_hi(taps.weights[i + 1], neighbours, 0u);
+  }
+}
+
+template <bool IS_WHOLE>
+LATCH_DEVICE uint32_t resample_word(Plane octave, const Level &level, const WordTaps &taps, int y) {
+  LerpTaps row = lerp_taps_at(y, level.smooth.height, level.step);
+  int above[4], below[4];
+  lerp_across(load_eight<IS_WHOLE>(octave, taps.first, row.first), taps, above);
+  /* With a step above one, a row always has a next one in the octave. */
+  lerp_across(load_eight<IS_WHOLE>(octave, taps.first, row.first + 1), taps, below);
+  uint32_t sums[4]; /* lerp_to_grey() in two multiplications, with its result in the third byte */
+  LATCH_UNROLL
+  for (int i = 0; i < 4; i++)
+    sums[i] = above[i] * (FRACTION_ONE - row.weight) +
+              (below[i] * row.weight + FRACTION_ONE * FRACTION_ONE / 2);
+  return __byte_perm(__byte_perm(sums[0], sums[1], 0x62), __byte_perm(sums[2], sums[3], 0x62),
+                     0x5410);
+}
+
+/* Bilinear resampling. A thread stays in one column of words, so that it finds their taps once. */
 LATCH_DEVICE void resample_raw(Plane octave, const Level &level, Tile tile, TileMemory &memory) {
-  constexpr int COLUMNS = TILE_SIDE + 2 * BLUR_RADIUS, GROUPS = SCAN_THREADS / COLUMNS;
-  int x = threadIdx.x % COLUMNS, group = threadIdx.x / COLUMNS;
-  if (group >= GROUPS)
+  int word = threadIdx.x % RAW_WORDS, group = threadIdx.x / RAW_WORDS;
+  if (group >= RAW_GROUPS)
     return;
-  LerpTaps column = lerp_taps_at(tile.x - BLUR_RADIUS + x, level.smooth.width, level.step);
-  uint8_t *raw = reinterpret_cast<uint8_t *>(memory.raw) + RAW_LEFT - BLUR_RADIUS + x;
-  /* With a step above one, a pixel always has a next one in the octave. */
-  octave.data += column.first;
-#pragma unroll 5
-  for (int y = group; y < RAW_ROWS; y += GROUPS) {
-    LerpTaps row = lerp_taps_at(tile.y - BLUR_RADIUS + y, level.smooth.height, level.step);
-    const uint8_t *above = plane_row(octave, row.first), *below = plane_row(octave, row.first + 1);
-    raw[y * RAW_COLUMNS] =
-        lerp_to_grey(lerp_fixed(__ldg(above), __ldg(above + 1), column.weight),
-                     lerp_fixed(__ldg(below), __ldg(below + 1), column.weight), row.weight);
+  WordTaps taps = word_taps_at(level, tile.x - RAW_LEFT + 4 * word);
+  bool is_whole = (reinterpret_cast<uintptr_t>(octave.data) | octave.pitch) % 4 == 0 &&
+                  (taps.first & ~3) + 12 <= octave.width;
+  if (is_whole) {
+#pragma unroll 3
+    for (int y = group; y < RAW_ROWS; y += RAW_GROUPS)
+      memory.raw[y][word] = resample_word<true>(octave, level, taps, tile.y - BLUR_RADIUS + y);
+  } else {
+    for (int y = group; y < RAW_ROWS; y += RAW_GROUPS)
+      memory.raw[y][word] = resample_word<false>(octave, level, taps, tile.y - BLUR_RADIUS + y);
   }
 }
 

@@ -21,6 +21,9 @@ enum {
   UPRIGHT_CENTRE = 11,
   UPRIGHT_FIRST = LATCH_WINDOW_SIDE + 1, /* the run of samples whose gradients have any weight */
   UPRIGHT_COUNT = 512,
+  /* Gradients count within these squared distances of the keypoint, in samples. */
+  SHAPE_SQUARED_RADIUS = UPRIGHT_CENTRE * UPRIGHT_CENTRE,
+  ANGLE_SQUARED_RADIUS = 100,
   /* The index of the last patch's top left sample. */
   LAST_PATCH = (LATCH_WINDOW_SIDE - LATCH_PATCH_SIDE) * (LATCH_WINDOW_SIDE + 1),
   DIRECTIONS = 32,
@@ -99,7 +102,7 @@ typedef struct {
 } StructureTensor;
 
 LATCH_INLINE void add_to_tensor(StructureTensor *tensor, Gradient gradient) {
-  int weight = max_int(UPRIGHT_CENTRE * UPRIGHT_CENTRE - gradient.squared_radius, 0);
+  int weight = max_int(SHAPE_SQUARED_RADIUS - gradient.squared_radius, 0);
   tensor->xx += weight * gradient.x * gradient.x;
   tensor->xy += weight * gradient.x * gradient.y;
   tensor->yy += weight * gradient.y * gradient.y;
@@ -130,7 +133,6 @@ typedef struct {
 
 LATCH_INLINE Vote vote_of(Gradient gradient, AffineShape shape) {
   enum {
-    SQUARED_RADIUS = 100,
     QUARTER = DIRECTIONS / 4
   };
   float x = shape.xx * (float)gradient.x + shape.xy * (float)gradient.y;
@@ -145,7 +147,7 @@ LATCH_INLINE Vote vote_of(Gradient gradient, AffineShape shape) {
   direction = y < 0 ? -direction : direction;
 
   const float tiny = 1e-12f; /* keeps a GPU's square root off its slow path for zero */
-  int falloff = max_int(SQUARED_RADIUS - gradient.squared_radius, 0);
+  int falloff = max_int(ANGLE_SQUARED_RADIUS - gradient.squared_radius, 0);
   Vote vote = {direction & (DIRECTIONS - 1),
                (int)(sqrtf(x * x + y * y + tiny) * (float)(falloff * falloff))};
   return vote;
