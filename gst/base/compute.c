@@ -6,7 +6,10 @@ static gboolean open_stream(GstLatchCompute *compute) {
   if (!gst_latch_check(compute->element, latch_stream_new(compute->device, &compute->stream)))
     return FALSE;
   compute->stop_watch = gst_latch_stop_watch_new(compute->element, compute->stream);
-  return TRUE;
+  return !compute->overlaps_frames ||
+         latch_device_info(compute->device)->kind != LATCH_DEVICE_CUDA ||
+         gst_latch_check(compute->element,
+                         latch_stream_new(compute->device, &compute->next_stream));
 }
 
 gboolean gst_latch_compute_start(GstLatchCompute *compute) {
@@ -27,6 +30,7 @@ static void forget_frames(GstLatchCompute *compute) {
 void gst_latch_compute_stop(GstLatchCompute *compute) {
   g_clear_pointer(&compute->stop_watch, gst_latch_stop_watch_free);
   g_clear_pointer(&compute->stream, latch_stream_free);
+  g_clear_pointer(&compute->next_stream, latch_stream_free);
   forget_frames(compute);
 }
 
@@ -56,13 +60,13 @@ void gst_latch_compute_keep_borrowed(GstLatchCompute *compute, LatchMatrix *matr
 }
 
 /* Abandoned work has ended too. Only those who read its results need to know. */
-static gboolean wait_for_mark(GstLatchCompute *compute, LatchMark mark) {
-  LatchStatus status = latch_stream_wait(compute->stream, mark);
+static gboolean wait_for_mark(GstLatchCompute *compute, LatchStream *stream, LatchMark mark) {
+  LatchStatus status = latch_stream_wait(stream, mark);
   return status == LATCH_ERROR_ABANDONED || gst_latch_check(compute->element, status);
 }
 
 static gboolean finish_frame(GstLatchCompute *compute, GstLatchFrameInFlight *frame) {
-  gboolean ok = !frame->end || wait_for_mark(compute, frame->end);
+  gboolean ok = !frame->end || wait_for_mark(compute, frame->stream, frame->end);
   forget_frame(frame);
   return ok;
 }
@@ -74,14 +78,24 @@ gboolean gst_latch_compute_end_frame(GstLatchCompute *compute) {
     return TRUE;
   GstLatchFrameInFlight *ring = compute->in_flight;
   guint previous = (compute->current + GST_LATCH_FRAMES_IN_FLIGHT - 1) % GST_LATCH_FRAMES_IN_FLIGHT;
+  ring[compute->current].stream = compute->stream;
   ring[compute->current].end = latch_stream_mark(compute->stream);
+  if (compute->next_stream) {
+    compute->stream = compute->next_stream;
+    compute->next_stream = ring[compute->current].stream;
+  }
   compute->current = (compute->current + 1) % GST_LATCH_FRAMES_IN_FLIGHT;
   return finish_frame(compute, &ring[compute->current]) &&
          (!ring[previous].borrowed || finish_frame(compute, &ring[previous]));
 }
 
+static gboolean finish_stream(GstLatchCompute *compute, LatchStream *stream) {
+  return !stream || wait_for_mark(compute, stream, latch_stream_mark(stream));
+}
+
 gboolean gst_latch_compute_drain(GstLatchCompute *compute) {
-  gboolean ok = !compute->stream || wait_for_mark(compute, latch_stream_mark(compute->stream));
+  gboolean ok =
+      finish_stream(compute, compute->stream) && finish_stream(compute, compute->next_stream);
   forget_frames(compute);
   return ok;
 }

@@ -13,6 +13,7 @@ enum {
 };
 
 typedef struct {
+  LatchStream *stream;
   LatchMark end;
   GSList *borrowed; /* matrices over memory that is not ours, kept until the work has ended */
 } GstLatchFrameInFlight;
@@ -23,6 +24,11 @@ typedef struct {
    * from one frame to the next, and the element is then reset. */
   LatchDevice *device; /* changes under the object lock */
   LatchStream *stream;
+
+  /* An element sets this if no frame's work depends on the last one's. With CUDA two streams then
+   * take turns, so that one frame's wide kernels fill the GPU during another's narrow ones. */
+  gboolean overlaps_frames;
+  LatchStream *next_stream; /* NULL unless they take turns */
 
   GstLatchStopWatch *stop_watch;
   GstLatchFrameInFlight in_flight[GST_LATCH_FRAMES_IN_FLIGHT]; /* a ring */

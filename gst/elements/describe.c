@@ -280,4 +280,5 @@ static void gst_latch_describe_class_init(GstLatchDescribeClass *klass) {
 
 static void gst_latch_describe_init(GstLatchDescribe *self) {
   self->boxes = g_array_new(FALSE, FALSE, sizeof(LatchRectangle));
+  gst_latch_transform_get_compute(self)->overlaps_frames = TRUE;
 }
