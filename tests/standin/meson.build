@@ -16,11 +16,15 @@ if get_option('b_sanitize').contains('address')
   standin_optimization = '1'
   standin_arguments += '-g1'
 endif
+# The scheduler runs at every barrier and shuffle, and holds none of the code under test.
+scheduler = static_library('scheduler', 'emulator/grid.c', c_args: '-fno-sanitize=all',
+  override_options: ['optimization=2'], gnu_symbol_visibility: 'hidden', pic: true)
 standin_library = shared_library('cuda',
   'driver/calls.c', 'driver/context.c', 'driver/copy.c', 'driver/device.c', 'driver/egl.c',
   'driver/errors.c', 'driver/graph.c', 'driver/launch.c', 'driver/memory.c', 'driver/stream.c',
-  'emulator/fiber.c', 'emulator/grid.c',
+  'emulator/fiber.c',
   emulated_kernels,
+  link_whole: scheduler,
   include_directories: [public_include, root_include, include_directories('../../cuda/kernels')],
   dependencies: [cuda_headers_dep, dependency('threads'), math_dep],
   c_args: standin_arguments,

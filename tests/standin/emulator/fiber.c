@@ -27,15 +27,18 @@ struct Fiber {
   size_t stack_bytes;
 };
 
+/* Checks would take longer than the switch itself. */
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
+
 static Fiber host;
 static Fiber *leaving, *entering;
 
 #ifdef __SANITIZE_ADDRESS__
-static void announce_departure(void **frames) {
+UNCHECKED static void announce_departure(void **frames) {
   __sanitizer_start_switch_fiber(frames, entering->stack, entering->stack_bytes);
 }
 
-static void announce_arrival(void *frames) {
+UNCHECKED static void announce_arrival(void *frames) {
   __sanitizer_finish_switch_fiber(frames, (const void **)&leaving->stack, &leaving->stack_bytes);
 }
 #else
@@ -71,7 +74,7 @@ static void prepare(Fiber *fiber, size_t usable_bytes) {
   fiber->stack_pointer = top - saved_registers;
 }
 
-static void swap(void) {
+UNCHECKED static void swap(void) {
   fiber_swap_stacks(&leaving->stack_pointer, entering->stack_pointer);
 }
 #else
@@ -81,7 +84,7 @@ static void prepare(Fiber *fiber, size_t usable_bytes) {
   makecontext(&fiber->context, begin, 0);
 }
 
-static void swap(void) {
+UNCHECKED static void swap(void) {
   swapcontext(&leaving->context, &entering->context);
 }
 #endif
@@ -104,7 +107,7 @@ void fiber_free(Fiber *fiber) {
   free(fiber);
 }
 
-void fiber_switch(Fiber *from, Fiber *to) {
+UNCHECKED void fiber_switch(Fiber *from, Fiber *to) {
   void *frames = NULL;
   leaving = from ? from : &host;
   entering = to ? to : &host;

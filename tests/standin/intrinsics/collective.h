@@ -4,6 +4,10 @@
 #include "scalar.h"
 #include "vector.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #define EACH_LANE(lane, lanes)                 \
   for (int lane = 0; lane < GRID_WARP; lane++) \
     if ((lanes) >> lane & 1)
@@ -134,12 +138,17 @@ template <int ROWS, class Part, int (*dot)(Part, Part)> struct TensorProduct {
   static void combine(TensorProduct *const *notes, uint32_t lanes) {
     if (lanes != ~0U)
       grid_fault("used the tensor cores with part of a warp");
-    EACH_LANE(lane, lanes) {
-      for (int i = 0; i < 2 * ROWS; i++) {
-        TensorProduct *const *row = notes + lane / 4 * 4;
-        TensorProduct *const *column = notes + (lane % 4 * 2 + i % 2) * 4;
-        for (int t = 0; t < 4; t++)
-          *notes[lane]->sums[i] += dot(row[t]->rows[i / 2], column[t]->column);
+    for (int group = 0; group < GRID_WARP / 4; group++) {
+      TensorProduct *const *row = notes + group * 4;
+      for (int half = 0; half < ROWS; half++) {
+        Part a = row[0]->rows[half], b = row[1]->rows[half];
+        Part c = row[2]->rows[half], d = row[3]->rows[half];
+        for (int i = 0; i < 8; i++) {
+          TensorProduct *const *column = notes + i * 4;
+          *row[i / 2]->sums[2 * half + i % 2] +=
+              dot(a, column[0]->column) + dot(b, column[1]->column) + dot(c, column[2]->column) +
+              dot(d, column[3]->column);
+        }
       }
     }
   }
@@ -150,10 +159,18 @@ inline int dot_of_bits(uint64_t a, uint64_t b) {
 }
 
 inline int dot_of_bytes(uint64_t a, uint64_t b) {
+#ifdef __SSE2__ /* the plain loop takes most of the time of a search */
+  auto widen = [](uint64_t bytes) {
+    return _mm_unpacklo_epi8(_mm_cvtsi64_si128(bytes), _mm_setzero_si128());
+  };
+  __v4si sums = __v4si(_mm_madd_epi16(widen(a), widen(b)));
+  return sums[0] + sums[1] + sums[2] + sums[3];
+#else
   int sum = 0;
   for (int shift = 0; shift < 64; shift += 8)
     sum += uint8_t(a >> shift) * uint8_t(b >> shift);
   return sum;
+#endif
 }
 
 inline int differing_bits(uint4 a, uint4 b) {

@@ -3,7 +3,7 @@
 
 #include "scalar.h"
 
-template <class Part> int64_t part_of(unsigned word, int index) {
+template <class Part> [[gnu::always_inline]] inline int64_t part_of(unsigned word, int index) {
   return Part(word >> 8 * sizeof(Part) * index);
 }
 

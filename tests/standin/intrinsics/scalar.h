@@ -11,7 +11,6 @@ template <class A, class B> constexpr auto max(A a, B b) -> decltype(a + b) {
   return b != b || T(a) > T(b) ? T(a) : T(b);
 }
 
-/* Bytes 0 to 3 are those of `low`. Each of the selector's four nibbles picks one of the eight. */
 inline unsigned __brev(unsigned word) {
   unsigned reversed = 0;
   for (int bit = 0; bit < 32; bit++)
@@ -19,6 +18,7 @@ inline unsigned __brev(unsigned word) {
   return reversed;
 }
 
+/* Bytes 0 to 3 are those of `low`. Each of the selector's four nibbles picks one of the eight. */
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
   uint64_t bytes = uint64_t(high) << 32 | low;
   unsigned result = 0;
