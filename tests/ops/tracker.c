@@ -229,6 +229,26 @@ TEST(corners_fill_the_budget_and_have_the_describers_descriptors) {
   chain_free(&chain);
 }
 
+/* A repeated square gives over a thousand candidates, which are chosen from in parts, and corners
+ * that nearly all tie. */
+TEST(equal_corners_fill_the_budget_and_no_more) {
+  enum {
+    SIDE = 16,
+    MANY = 300
+  };
+  Film film = film_new(25 * SIDE, 19 * SIDE);
+  const uint8_t *square = check_noise((size_t)SIDE * SIDE);
+  for (int i = 0; i < film.width * film.height; i++)
+    film.pixels[i] = square[i / film.width % SIDE * SIDE + i % SIDE] & 128;
+  Chain chain = chain_new(test_stream(), MANY);
+  LatchDescriberSettings settings = LATCH_DESCRIBER_SETTINGS_INIT;
+  settings.max_keypoints = MANY;
+  settings.threshold = 254;
+  chain_describe_with(&chain, settings);
+  CHECK_EQUAL(chain_push(&chain, film).count, MANY);
+  chain_free(&chain);
+}
+
 TEST(tiny_frames_have_no_tracks) {
   static const int sizes[][2] = {{1, 1}, {2, 17}, {18, 18}, {300, 8}};
   Chain chain = chain_new(test_stream(), 4);
