@@ -1,16 +1,12 @@
 /* The CPU back end's operations, and the call with which they spread their work over threads. */
 #pragma once
 
+#include "core/common/thread_pool.h"
+
 #include <stdbool.h>
 
 typedef struct LatchVectors LatchVectors;
 typedef struct LatchWorkers LatchWorkers;
-
-enum {
-  LATCH_MAX_WORKERS = 16
-};
-
-typedef void (*LatchTask)(const void *context, int index, int worker);
 
 /* Calls task(context, i, worker) for every i from 0 up to `count`, in any order and on several
  * threads, and returns when all are done. `worker` is below the device's multiprocessors and is

@@ -2,8 +2,10 @@
  * "Bundle adjustment: a modern synthesis", 1999). The oldest keyframes are held, which ties the
  * window to the path before it. In place of back-substitution, each step moves the landmarks to
  * suit the poses that it started from, so nothing is stored for each landmark. */
+#include "core/common/fail.h"
 #include "map.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -157,6 +159,37 @@ static void add_landmark(const Map *map, Landmark *landmark, ReducedSystem *syst
   eliminate(&coupling, inverse, own.gradient, first, end, system);
 }
 
+typedef struct {
+  Map *map;
+  const ReducedSystem *empty;
+  const int *chosen;
+  int count;
+  ReducedSystem *parts;
+} Reduction;
+
+static void reduce_part(const void *context, int part, int worker) {
+  const Reduction *job = context;
+  job->parts[part] = *job->empty;
+  for (int i = part_start(part, job->count), end = part_start(part + 1, job->count); i < end; i++) {
+    if (i + PREFETCH_AHEAD < end)
+      landmark_prefetch(&job->map->landmarks[job->chosen[i + PREFETCH_AHEAD]]);
+    add_landmark(job->map, &job->map->landmarks[job->chosen[i]], &job->parts[part]);
+  }
+}
+
+/* The system of all the chosen landmarks, in the place of the first part's. */
+static ReducedSystem *reduce(LatchThreads *threads, const Reduction *job) {
+  latch_threads_run(threads, PARTS, reduce_part, job);
+  ReducedSystem *sum = job->parts;
+  for (ReducedSystem *part = job->parts + 1; part < job->parts + PARTS; part++)
+    for (int row = 0; row < sum->size; row++) {
+      sum->gradient[row] += part->gradient[row];
+      for (int column = 0; column <= row; column++)
+        *cell(sum, row, column) += *cell(part, row, column);
+    }
+  return sum;
+}
+
 /* Where the motion leaves them open, the lens goes back to its calibration and the offset stays. */
 static void doubt_correction(Correction correction, ReducedSystem *system) {
   for (int i = CORRECT_FOCAL; i <= CORRECT_RADIAL; i++) {
@@ -180,18 +213,31 @@ static void temper_offset(ReducedSystem *system) {
   system->gradient[CORRECT_DISPARITY] = *diagonal * best * fmax(share, MIN_OFFSET_SHARE);
 }
 
-static void step_correction(Map *map, const ReducedSystem *system, Correction *correction) {
+typedef struct {
+  Map *map;
+  Correction from, to;
+} Recorrection;
+
+static void correct_part(const void *context, int part, int worker) {
+  const Recorrection *job = context;
+  Landmark *landmarks = job->map->landmarks;
+  int end = part_start(part + 1, job->map->count);
+  for (int i = part_start(part, job->map->count); i < end; i++) {
+    if (i + PREFETCH_AHEAD < end)
+      landmark_prefetch(&landmarks[i + PREFETCH_AHEAD]);
+    for (uint32_t slots = landmarks[i].slots; slots; slots &= slots - 1)
+      observation_correct(&landmarks[i].observations[__builtin_ctz(slots)], job->from, job->to);
+  }
+}
+
+static void step_correction(LatchThreads *threads, Map *map, const ReducedSystem *system,
+                            Correction *correction) {
   Correction before = *correction;
   for (int i = 0; i < CORRECTION_TERMS; i++)
     correction->terms[i] =
         fmin(fmax(before.terms[i] - system->gradient[i], -MAX_CORRECTION.terms[i]),
              MAX_CORRECTION.terms[i]);
-  for (int i = 0; i < map->count; i++) {
-    landmark_prefetch(&map->landmarks[(i + PREFETCH_AHEAD) % map->count]);
-    for (uint32_t slots = map->landmarks[i].slots; slots; slots &= slots - 1)
-      observation_correct(&map->landmarks[i].observations[__builtin_ctz(slots)], before,
-                          *correction);
-  }
+  latch_threads_run(threads, PARTS, correct_part, &(Recorrection){map, before, *correction});
 }
 
 /* One held keyframe leaves one camera's scale open. This holds the next at its distance. */
@@ -219,36 +265,37 @@ static void damp_poses(const Map *map, ReducedSystem *system) {
   }
 }
 
-void latch_map_adjust(Map *map, bool is_rig, Correction *correction, int steps) {
+LatchStatus latch_map_adjust(LatchThreads *threads, Map *map, bool is_rig, Correction *correction,
+                             int steps) {
   int size = map_window_size(map), moving = size - 1 < FREE_KEYFRAMES ? size - 1 : FREE_KEYFRAMES;
   if (moving < 1)
-    return;
-  ReducedSystem system = {.corrects_lens = !is_rig && size >= MIN_CORRECTING,
-                          .corrects_offset = is_rig && size >= MIN_CORRECTING,
-                          .size = CORRECTION_TERMS + moving * POSE_TERMS};
-  memset(system.first_terms, -1, sizeof system.first_terms);
+    return LATCH_OK;
+  ReducedSystem empty = {.corrects_lens = !is_rig && size >= MIN_CORRECTING,
+                         .corrects_offset = is_rig && size >= MIN_CORRECTING,
+                         .size = CORRECTION_TERMS + moving * POSE_TERMS};
+  memset(empty.first_terms, -1, sizeof empty.first_terms);
   for (int age = 0; age < moving; age++)
-    system.first_terms[map_slot(map, age)] = CORRECTION_TERMS + age * POSE_TERMS;
+    empty.first_terms[map_slot(map, age)] = CORRECTION_TERMS + age * POSE_TERMS;
   int chosen[MAX_CHOSEN];
-  int count = choose_landmarks(map, &system, is_rig ? RIG_SHARE : CAMERA_SHARE, chosen);
+  int count = choose_landmarks(map, &empty, is_rig ? RIG_SHARE : CAMERA_SHARE, chosen);
+  Reduction reduction = {map, &empty, chosen, count, malloc(PARTS * sizeof(ReducedSystem))};
+  if (!reduction.parts)
+    return LATCH_FAIL_HOST_MEMORY();
   for (int step = 0; step < steps; step++) {
-    memset(system.matrix, 0, sizeof system.matrix);
-    memset(system.gradient, 0, sizeof system.gradient);
-    for (int i = 0; i < count; i++) {
-      landmark_prefetch(&map->landmarks[chosen[(i + PREFETCH_AHEAD) % count]]);
-      add_landmark(map, &map->landmarks[chosen[i]], &system);
-    }
+    ReducedSystem *system = reduce(threads, &reduction);
     if (!is_rig && moving == size - 1)
-      hold_scale(map, &system);
-    damp_poses(map, &system);
-    doubt_correction(*correction, &system);
-    if (system.corrects_offset)
-      temper_offset(&system);
-    if (!latch_solve_symmetric(system.size, system.matrix, system.gradient))
+      hold_scale(map, system);
+    damp_poses(map, system);
+    doubt_correction(*correction, system);
+    if (system->corrects_offset)
+      temper_offset(system);
+    if (!latch_solve_symmetric(system->size, system->matrix, system->gradient))
       break;
     for (int age = 0; age < moving; age++)
       pose_step_back(&map->poses[map_slot(map, age)],
-                     &system.gradient[CORRECTION_TERMS + age * POSE_TERMS]);
-    step_correction(map, &system, correction);
+                     &system->gradient[CORRECTION_TERMS + age * POSE_TERMS]);
+    step_correction(threads, map, system, correction);
   }
+  free(reduction.parts);
+  return LATCH_OK;
 }

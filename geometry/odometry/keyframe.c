@@ -76,10 +76,32 @@ static Landmark *landmark_of(LatchOdometry *odometry, const Sighting *sighting) 
   return sighting->landmark == NO_LANDMARK ? NULL : &odometry->map.landmarks[sighting->landmark];
 }
 
-static void prefetch_after(const LatchOdometry *odometry, int sighting) {
-  int later = sighting + PREFETCH_AHEAD;
-  if (later < odometry->sighting_count && odometry->sightings[later].landmark != NO_LANDMARK)
-    landmark_prefetch(&odometry->map.landmarks[odometry->sightings[later].landmark]);
+/* A step of a map's update for one sighting. It may change only that one and its landmark. */
+typedef struct Update Update;
+typedef void (*SightingStep)(const Update *update, int index);
+
+struct Update {
+  LatchOdometry *odometry;
+  const Frame *frame;
+  bool at_rest;
+  SightingStep step;
+};
+
+static void step_part(const void *context, int part, int worker) {
+  const Update *update = context;
+  const LatchOdometry *odometry = update->odometry;
+  int end = part_start(part + 1, odometry->sighting_count);
+  for (int i = part_start(part, odometry->sighting_count); i < end; i++) {
+    int later = i + PREFETCH_AHEAD;
+    if (later < end && odometry->sightings[later].landmark != NO_LANDMARK)
+      landmark_prefetch(&odometry->map.landmarks[odometry->sightings[later].landmark]);
+    update->step(update, i);
+  }
+}
+
+static void for_each_sighting(Update update, SightingStep step) {
+  update.step = step;
+  latch_threads_run(update.odometry->threads, PARTS, step_part, &update);
 }
 
 /* The inverse depth that a proven landmark should have, which narrows its search; or NaN. */
@@ -93,30 +115,32 @@ static double expect_inverse_depth(LatchOdometry *odometry, const Sighting *sigh
              : NAN;
 }
 
-static LatchStatus observe(LatchOdometry *odometry, const Frame *frame) {
-  const Optics *optics = &odometry->optics;
-  int count = odometry->sighting_count;
-  for (int i = 0; i < count; i++)
-    odometry->sightings[i].seen = odometry_observe(odometry, odometry->sightings[i].seen.pixel);
-  if (!odometry_is_stereo(odometry))
-    return LATCH_OK;
-  for (int i = 0; i < count; i++) {
-    prefetch_after(odometry, i);
-    const Sighting *sighting = &odometry->sightings[i];
-    if (frame->right)
-      odometry->curves[i] =
-          latch_optics_curve(optics, &sighting->seen, expect_inverse_depth(odometry, sighting));
+/* Also says where the right view has the point, or where to search for it. */
+static void observe(const Update *update, int index) {
+  LatchOdometry *odometry = update->odometry;
+  Sighting *sighting = &odometry->sightings[index];
+  sighting->seen = odometry_observe(odometry, sighting->seen.pixel);
+  if (update->frame->right)
+    odometry->curves[index] = latch_optics_curve(&odometry->optics, &sighting->seen,
+                                                 expect_inverse_depth(odometry, sighting));
+  else if (odometry_is_stereo(odometry))
+    odometry->places[index] = update->frame->points.right[sighting->index];
+  const Landmark *landmark = landmark_of(odometry, sighting);
+  if (landmark && landmark->track != sighting->track)
+    sighting->landmark = NO_LANDMARK;
+}
+
+/* A caller may give two points one id. The first keeps the landmark, so no two threads change it.
+ */
+static void keep_landmarks_apart(LatchOdometry *odometry) {
+  bool is_taken[MAX_LANDMARKS] = {0};
+  for (int i = 0; i < odometry->sighting_count; i++) {
+    int *landmark = &odometry->sightings[i].landmark;
+    if (*landmark == NO_LANDMARK || is_taken[*landmark])
+      *landmark = NO_LANDMARK;
     else
-      odometry->places[i] = frame->points.right[sighting->index];
+      is_taken[*landmark] = true;
   }
-  if (frame->right)
-    LATCH_TRY(latch_epipolar_search(frame->stream, frame->left, frame->right, odometry->curves,
-                                    count, odometry->places));
-  const LensTable *right = &odometry->lens_tables[LATCH_SIDE_RIGHT];
-  for (int i = 0; i < count; i++)
-    latch_optics_add_depth(optics, latch_lens_table_unproject(right, odometry->places[i]),
-                           &odometry->sightings[i].seen);
-  return LATCH_OK;
 }
 
 static bool agrees(const ScenePoint *point, View view) {
@@ -172,25 +196,29 @@ static void promote(const Map *map, Landmark *landmark) {
 }
 
 /* A landmark that disagrees with its track lets go of it. */
-static void judge_landmarks(LatchOdometry *odometry, bool at_rest) {
-  for (int i = 0; i < odometry->sighting_count; i++) {
-    prefetch_after(odometry, i);
-    Sighting *sighting = &odometry->sightings[i];
-    Landmark *landmark = landmark_of(odometry, sighting);
-    if (sighting->landmark == NO_LANDMARK || landmark->track != sighting->track ||
-        !landmark->slots) {
-      sighting->landmark = NO_LANDMARK;
-      continue;
-    }
-    bool fits = sighting->seen.scale > 0 &&
-                (at_rest ? agrees(&landmark->point, (View){&odometry->fit.pose, &sighting->seen}) ||
-                               (!landmark->has_depth && !sighting->seen.disparity_scale)
-                         : extend(&odometry->map, landmark, &sighting->seen));
-    if (fits)
-      landmark->last_seen = odometry->clock;
-    else
-      landmark->track = -1;
+static void judge(const Update *update, int index) {
+  LatchOdometry *odometry = update->odometry;
+  Sighting *sighting = &odometry->sightings[index];
+  if (odometry_is_stereo(odometry)) {
+    const LensTable *right = &odometry->lens_tables[LATCH_SIDE_RIGHT];
+    latch_optics_add_depth(&odometry->optics,
+                           latch_lens_table_unproject(right, odometry->places[index]),
+                           &sighting->seen);
   }
+  Landmark *landmark = landmark_of(odometry, sighting);
+  if (!landmark || !landmark->slots) {
+    sighting->landmark = NO_LANDMARK;
+    return;
+  }
+  bool fits =
+      sighting->seen.scale > 0 &&
+      (update->at_rest ? agrees(&landmark->point, (View){&odometry->fit.pose, &sighting->seen}) ||
+                             (!landmark->has_depth && !sighting->seen.disparity_scale)
+                       : extend(&odometry->map, landmark, &sighting->seen));
+  if (fits)
+    landmark->last_seen = odometry->clock;
+  else
+    landmark->track = -1;
 }
 
 /* The observation that the last keyframe would have made of a point that this frame sees. */
@@ -228,20 +256,30 @@ static void start_landmark(LatchOdometry *odometry, Sighting *sighting, Standing
            LATCH_DESCRIPTOR_BYTES);
 }
 
-static void settle_sighting(LatchOdometry *odometry, Sighting *sighting, bool at_rest,
-                            const Pose *from, const uint8_t *descriptors) {
-  Landmark *landmark = landmark_of(odometry, sighting);
-  if (sighting->landmark == NO_LANDMARK) {
-    start_landmark(odometry, sighting, STANDING_NEW, from, descriptors);
-  } else if (landmark->track < 0) {
-    start_landmark(odometry, sighting, landmark->has_depth ? STANDING_SUSPECT : STANDING_NEW, from,
-                   descriptors);
-  } else if (!at_rest) {
+/* Refines a landmark that has kept its track. */
+static void settle(const Update *update, int index) {
+  LatchOdometry *odometry = update->odometry;
+  Landmark *landmark = landmark_of(odometry, &odometry->sightings[index]);
+  if (!landmark || landmark->track < 0)
+    return;
+  if (!update->at_rest) {
     latch_map_refine_landmark(&odometry->map, landmark, 1);
     landmark->has_depth = true;
     promote(&odometry->map, landmark);
   } else if (landmark->has_depth && odometry->clock - landmark->born >= PROVING_FRAMES) {
     promote(&odometry->map, landmark);
+  }
+}
+
+static void start_landmarks(LatchOdometry *odometry, Pose from, const uint8_t *descriptors) {
+  for (int i = 0; i < odometry->sighting_count; i++) {
+    Sighting *sighting = &odometry->sightings[i];
+    const Landmark *old = landmark_of(odometry, sighting);
+    if (sighting->landmark == NO_LANDMARK)
+      start_landmark(odometry, sighting, STANDING_NEW, &from, descriptors);
+    else if (old->track < 0)
+      start_landmark(odometry, sighting, old->has_depth ? STANDING_SUSPECT : STANDING_NEW, &from,
+                     descriptors);
   }
 }
 
@@ -289,15 +327,17 @@ static void measure_scene(LatchOdometry *odometry) {
              INLIER_PIXELS);
 }
 
-static void adjust(LatchOdometry *odometry) {
+static LatchStatus adjust(LatchOdometry *odometry) {
   Map *map = &odometry->map;
   Correction *correction = &odometry->optics.correction, before = *correction;
   bool is_rig = odometry_is_stereo(odometry);
   int steps = is_rig ? RIG_ADJUST_STEPS : CAMERA_ADJUST_STEPS;
-  latch_map_adjust(map, is_rig, correction, map->keyframe_count <= 3 ? FIRST_ADJUST_STEPS : steps);
+  LATCH_TRY(latch_map_adjust(odometry->threads, map, is_rig, correction,
+                             map->keyframe_count <= 3 ? FIRST_ADJUST_STEPS : steps));
   odometry->fit.pose = map->poses[map_slot(map, 0)];
   for (int i = 0; i < odometry->sighting_count; i++)
     observation_correct(&odometry->sightings[i].seen, before, *correction);
+  return LATCH_OK;
 }
 
 LatchStatus latch_odometry_update_map(LatchOdometry *odometry, const Frame *frame) {
@@ -309,18 +349,20 @@ LatchStatus latch_odometry_update_map(LatchOdometry *odometry, const Frame *fram
              latch_features_arrangement_id(frame->features));
   }
   LATCH_TRY(latch_map_reserve(map, odometry->sighting_count));
-  LATCH_TRY(observe(odometry, frame));
   bool at_rest = is_at_rest(odometry);
+  Update update = {odometry, frame, at_rest};
+  for_each_sighting(update, observe);
+  if (frame->right)
+    LATCH_TRY(latch_epipolar_search(frame->stream, frame->left, frame->right, odometry->curves,
+                                    odometry->sighting_count, odometry->places));
+  keep_landmarks_apart(odometry);
   if (!at_rest)
     latch_map_add_keyframe(map, odometry->fit.pose);
-  judge_landmarks(odometry, at_rest);
+  for_each_sighting(update, judge);
   if (!at_rest)
-    adjust(odometry);
-  Pose from = at_rest ? placing_pose(odometry) : odometry->fit.pose;
-  for (int i = 0; i < odometry->sighting_count; i++) {
-    prefetch_after(odometry, i);
-    settle_sighting(odometry, &odometry->sightings[i], at_rest, &from, descriptors);
-  }
+    LATCH_TRY(adjust(odometry));
+  for_each_sighting(update, settle);
+  start_landmarks(odometry, at_rest ? placing_pose(odometry) : odometry->fit.pose, descriptors);
   measure_scene(odometry);
   forget_landmarks(odometry, at_rest);
   odometry->updated = odometry->clock;

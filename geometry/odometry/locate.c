@@ -29,19 +29,30 @@ static bool is_sound(const LatchOdometry *odometry, const PoseFit *fit) {
          fit->deviation * odometry->map.prior.typical_inverse < MAX_DEVIATION;
 }
 
-/* Lists an even sample of the landmarks of one standing. `total` gets how many there are. */
-static int gather(LatchOdometry *odometry, Standing standing, Correspondence *list, int *total) {
-  int voters[MAX_POINTS], count = 0;
-  *total = 0;
+/* The sightings whose landmarks have a depth and one standing. */
+typedef struct {
+  int count;
+  int sightings[MAX_POINTS];
+} Voters;
+
+static void sort_voters(const LatchOdometry *odometry, Voters by_standing[STANDING_COUNT]) {
+  for (int standing = 0; standing < STANDING_COUNT; standing++)
+    by_standing[standing].count = 0;
   for (int i = 0; i < odometry->sighting_count; i++) {
-    int index = odometry->sightings[i].landmark;
-    if (index != NO_LANDMARK && odometry->map.landmarks[index].has_depth &&
-        odometry->map.landmarks[index].standing == standing)
-      voters[(*total)++] = i;
+    if (odometry->sightings[i].landmark == NO_LANDMARK)
+      continue;
+    const Landmark *landmark = &odometry->map.landmarks[odometry->sightings[i].landmark];
+    Voters *voters = &by_standing[landmark->standing];
+    voters->sightings[voters->count] = i;
+    voters->count += landmark->has_depth;
   }
-  int wanted = *total < MAX_VOTERS ? *total : MAX_VOTERS;
+}
+
+/* Lists an even sample of them. */
+static int gather(const LatchOdometry *odometry, const Voters *voters, Correspondence *list) {
+  int wanted = voters->count < MAX_VOTERS ? voters->count : MAX_VOTERS, count = 0;
   for (int i = 0; i < wanted; i++) {
-    const Sighting *sighting = &odometry->sightings[voters[i * *total / wanted]];
+    const Sighting *sighting = &odometry->sightings[voters->sightings[i * voters->count / wanted]];
     list[count] = (Correspondence){odometry->map.landmarks[sighting->landmark].point,
                                    odometry_observe(odometry, sighting->seen.pixel)};
     count += list[count].seen.scale > 0;
@@ -53,23 +64,25 @@ void latch_odometry_locate(LatchOdometry *odometry, int *support) {
   Correspondence *list = odometry->correspondences;
   double loss_scale = odometry->map.prior.loss_scale;
   Pose predicted = predict(&odometry->before, &odometry->fit.pose);
-  int proven, new, count = gather(odometry, STANDING_PROVEN, list, &proven);
+  Voters voters[STANDING_COUNT];
+  sort_voters(odometry, voters);
+  const Voters *proven = &voters[STANDING_PROVEN], *new = &voters[STANDING_NEW];
+  int count = gather(odometry, proven, list);
   PoseFit fit = latch_pnp_find(list, count, predicted, loss_scale);
   bool is_found = is_sound(odometry, &fit) && fit.inliers >= MIN_INLIER_SHARE * count;
-  int more = gather(odometry, STANDING_NEW, list + count, &new);
   PoseFit joint = fit;
   if (!is_found) {
-    count += more;
+    count += gather(odometry, new, list + count);
     joint = fit = latch_pnp_find(list, count, predicted, loss_scale);
     is_found = is_sound(odometry, &fit) && fit.inliers >= MIN_INLIER_SHARE * count;
   } else if (fit.inliers < ENOUGH_PROVEN) {
-    count += more;
+    count += gather(odometry, new, list + count);
     joint = latch_pnp_refine(list, count, fit.pose, loss_scale);
     double pull = vector_length(vector_add(joint.pose.centre, -1, fit.pose.centre));
     if (is_sound(odometry, &joint) && pull < MAX_PULL * fit.deviation)
       fit = joint;
   }
-  *support = is_found ? 1 + (proven + new) * joint.inliers / count : 0;
+  *support = is_found ? 1 + (proven->count + new->count) * joint.inliers / count : 0;
   if (is_found)
     odometry->fit = fit;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "geometry/track_index.h"
+#include "parts.h"
 #include "triangulate.h"
 
 #include <latch/keypoint.h>
@@ -17,6 +18,7 @@ typedef enum {
   STANDING_SUSPECT, /* its track has disagreed with the camera's motion before */
   STANDING_NEW,
   STANDING_PROVEN, /* it has agreed with that motion for a while */
+  STANDING_COUNT,
 } Standing;
 
 typedef struct {
@@ -87,8 +89,9 @@ void latch_map_refine_landmark(const Map *map, Landmark *landmark, int steps);
 
 /* Bundle adjustment of the window's later keyframes, and of the landmarks that it chooses for that.
  * It adjusts the correction too, and applies the change to the map. One camera's map keeps its
- * scale. */
-void latch_map_adjust(Map *map, bool is_rig, Correction *correction, int steps);
+ * scale. Fails only for lack of memory. */
+LatchStatus latch_map_adjust(LatchThreads *threads, Map *map, bool is_rig, Correction *correction,
+                             int steps);
 
 /* Reorders the values. `count` is at least 1. */
 float latch_median(float *values, int count);

@@ -7,7 +7,8 @@
 
 enum {
   /* Frames with tracks but no pose, after which the map is given up for a new segment. */
-  PATIENCE = 10
+  PATIENCE = 10,
+  MOST_THREADS = PARTS / 2,
 };
 
 static LatchStatus read_settings(const LatchOdometrySettings *given,
@@ -38,11 +39,17 @@ LatchStatus latch_odometry_new(const LatchOdometrySettings *given, LatchOdometry
   LatchOdometrySettings settings;
   LATCH_CLEAR_RESULT(odometry);
   LATCH_TRY(read_settings(given, &settings));
-  *odometry = calloc(1, sizeof **odometry);
-  if (!*odometry)
+  LatchDeviceInfo host = {sizeof host};
+  LATCH_TRY(latch_device_query(LATCH_DEVICE_CPU, 0, &host));
+  LatchOdometry *made = calloc(1, sizeof *made);
+  int threads = host.multiprocessors < MOST_THREADS ? host.multiprocessors : MOST_THREADS;
+  if (!made || !(made->threads = latch_threads_new(threads))) {
+    free(made);
     return LATCH_FAIL_HOST_MEMORY();
-  (*odometry)->segment = -1;
-  adopt_settings(*odometry, settings);
+  }
+  made->segment = -1;
+  adopt_settings(made, settings);
+  *odometry = made;
   return LATCH_OK;
 }
 
@@ -59,6 +66,7 @@ void latch_odometry_free(LatchOdometry *odometry) {
     return;
   adopt_settings(odometry, (LatchOdometrySettings){0});
   latch_map_free(&odometry->map);
+  latch_threads_free(odometry->threads);
   free(odometry);
 }
 

@@ -42,6 +42,7 @@ struct LatchOdometry {
   LatchOdometrySettings settings;
   Optics optics;            /* for the latest frame's size; all 0 before the first */
   LensTable lens_tables[2]; /* of its cameras */
+  LatchThreads *threads;
   Map map;
   MapSnapshot *snapshot;                           /* of the map, since it last changed */
   char arrangement_id[LATCH_ARRANGEMENT_ID_BYTES]; /* of the landmarks' descriptors */

@@ -1,8 +1,9 @@
 /* Visual odometry: where a calibrated rig, or one camera, is in each frame of a tracked video.
  *
- * It runs on the calling thread, and the same input always gives the same results. A rig's lengths
- * are in its calibration's unit. With one camera, the unit is the median distance of the scene when
- * the segment starts. See docs/odometry.md. */
+ * It runs on the calling thread, which shares a keyframe's work with up to 7 of the odometry's own.
+ * The same input always gives the same results. A rig's lengths are in its calibration's unit. With
+ * one camera, the unit is the median distance of the scene when the segment starts.
+ * See docs/odometry.md. */
 #pragma once
 
 #include <latch/camera.h>

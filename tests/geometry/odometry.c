@@ -6,6 +6,7 @@
 
 #include <malloc.h>
 #include <math.h>
+#include <stdlib.h>
 
 enum {
   WIDTH = 640,
@@ -47,6 +48,13 @@ static Simulation *simulation_new(bool is_stereo) {
   CHECK_OK(latch_odometry_new(&settings, &simulation->odometry));
   latch_rig_unref(settings.rig);
   latch_camera_unref(settings.camera);
+  return simulation;
+}
+
+static Simulation *simulation_with_threads(const char *count) {
+  setenv("LATCH_CPU_THREADS", count, true);
+  Simulation *simulation = simulation_new(true);
+  unsetenv("LATCH_CPU_THREADS");
   return simulation;
 }
 
@@ -125,12 +133,12 @@ static void drive(Simulation *simulation, int first, int end, double tolerance) 
   }
 }
 
-TEST(a_rig_gives_metres_and_the_same_bytes_each_time) {
+TEST(a_rig_gives_metres_and_the_same_bytes_with_any_number_of_threads) {
   Simulation *runs[2];
   uint32_t seed = check_random();
   for (int i = 0; i < 2; i++) {
     check_random_restart(seed);
-    runs[i] = simulation_new(true);
+    runs[i] = simulation_with_threads(i ? "7" : "1");
     drive(runs[i], 0, 100, 0.04);
     latch_odometry_free(runs[i]->odometry);
   }
@@ -141,6 +149,25 @@ TEST(a_rig_gives_metres_and_the_same_bytes_each_time) {
   CHECK(pose->segment == 0 && pose->inliers > POINTS / 2);
   CHECK(pose->error > NOISE && pose->error < 4 * NOISE);
   CHECK(pose->deviation > 1e-4 && pose->deviation < 1e-2);
+}
+
+/* The twins are at the two ends of the list, which different threads take. */
+TEST(two_points_with_one_id_do_no_harm) {
+  Simulation *runs[2];
+  uint32_t seed = check_random();
+  for (int i = 0; i < 2; i++) {
+    check_random_restart(seed);
+    runs[i] = simulation_with_threads(i ? "7" : "1");
+    for (int frame = 0; frame < 60; frame++) {
+      for (int twin = 0; twin < POINTS / 10; twin++) {
+        runs[i]->tracks[POINTS - 1 - twin] = runs[i]->tracks[twin];
+        memcpy(runs[i]->places[POINTS - 1 - twin], runs[i]->places[twin], sizeof(double[3]));
+      }
+      drive(runs[i], frame, frame + 1, 0.04);
+    }
+    latch_odometry_free(runs[i]->odometry);
+  }
+  CHECK_BYTES(&runs[0]->pose, &runs[1]->pose, sizeof runs[0]->pose);
 }
 
 /* A pixel is a tenth of the typical disparity, so a bend would put a path of 5 m off by 0.5 m. */
