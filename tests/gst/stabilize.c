@@ -281,12 +281,21 @@ TEST(too_little_memory_for_the_look_ahead_is_one_error) {
   CHECK(names_the_remedy || !standin);
 }
 
-TEST(memory_stops_growing_once_the_look_ahead_is_full) {
-  int frames = on_standin() ? 4 : 100;
-  g_autoptr(GstHarness) harness = stabilizer(DELAY);
+static void check_memory_stays(GstHarness *harness, int held, int frames) {
   gst_harness_set_drop_buffers(harness, TRUE);
-  push_frames(harness, 0, 10);
+  push_frames(harness, 0, held + 7);
   Holdings before = holdings();
-  push_frames(harness, 10, frames);
+  push_frames(harness, held + 7, frames);
   CHECK(holdings().usage.device_bytes <= before.usage.device_bytes + 2UL * WIDTH * HEIGHT);
+}
+
+TEST(memory_stops_growing_once_the_look_ahead_is_full) {
+  g_autoptr(GstHarness) harness = stabilizer(DELAY);
+  check_memory_stays(harness, DELAY, on_standin() ? 4 : 100);
+}
+
+TEST(memory_stops_growing_once_the_backlog_is_full) {
+  g_autoptr(GstHarness) harness = stabilizer(USUAL_DELAY);
+  gst_harness_set_live(harness, FALSE);
+  check_memory_stays(harness, USUAL_DELAY + BACKLOG, on_standin() ? 4 : 100);
 }
