@@ -20,7 +20,7 @@ static void fill_unrelated(Scene *scene) {
   scene_add_wrong(scene, check_random_between(0, 300));
 }
 
-TEST(unrelated_pictures) {
+TEST(unrelated_pictures_give_no_model) {
   expect_nothing(1000, 300, fill_unrelated);
 }
 
@@ -33,7 +33,7 @@ static void fill_clustered(Scene *scene) {
   }
 }
 
-TEST(all_the_texture_in_one_small_patch) {
+TEST(texture_in_one_small_patch_gives_no_model) {
   expect_nothing(200, 300, fill_clustered);
 }
 
@@ -47,7 +47,7 @@ static void fill_repeated(Scene *scene) {
   }
 }
 
-TEST(each_wrong_match_repeated_at_several_scales) {
+TEST(wrong_matches_repeated_at_several_scales_give_no_model) {
   expect_nothing(200, 200, fill_repeated);
 }
 
@@ -69,7 +69,7 @@ static void fill_nearby(Scene *scene) {
   add_nearby(scene, check_random_between(50, 600), radius);
 }
 
-TEST(wrong_matches_from_within_a_search_radius) {
+TEST(wrong_matches_from_within_a_search_radius_give_no_model) {
   expect_nothing(50, 600, fill_nearby);
 }
 
@@ -94,7 +94,7 @@ static void fill_chequerboard(Scene *scene) {
   }
 }
 
-TEST(chequerboard_corners_that_all_look_alike) {
+TEST(chequerboard_corners_that_all_look_alike_give_no_model) {
   expect_nothing(200, 600, fill_chequerboard);
 }
 
@@ -108,7 +108,7 @@ static void fill_collinear(Scene *scene) {
   scene_add_wrong(scene, check_random_between(0, 50));
 }
 
-TEST(collinear_points) {
+TEST(collinear_points_give_no_model) {
   expect_nothing(200, 250, fill_collinear);
 }
 
@@ -132,7 +132,7 @@ static void fill_one_point(Scene *scene) {
     scene_add(scene, anywhere(), (LatchPoint){100, 100});
 }
 
-TEST(everything_matched_to_one_point) {
+TEST(matches_to_one_point_give_no_model) {
   expect_nothing(3, 50, fill_one_point);
 }
 
@@ -144,11 +144,11 @@ static void fill_clock(Scene *scene) {
   }
 }
 
-TEST(only_a_burnt_in_clock_stays_put) {
+TEST(a_burnt_in_clock_alone_gives_no_model) {
   expect_nothing(3, 60, fill_clock);
 }
 
-TEST(a_mirror_image_or_a_flattened_one) {
+TEST(a_mirror_image_or_a_flattened_one_gives_no_model) {
   static const double impossible[][9] = {{-1, 0, WIDTH, 0, 1, 0, 0, 0, 1},
                                          {1, 0, 0, 0, 0.05, 300, 0, 0, 1}};
   for (int i = 0; i < COUNT_OF(impossible); i++) {

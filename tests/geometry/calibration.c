@@ -48,7 +48,7 @@ static void expect_refusal(const char *text, LatchStatus status, const char *cau
   CHECK(!camera && strstr(latch_last_error()->message, path));
 }
 
-TEST(opencv_headers) {
+TEST(every_opencv_header_is_read) {
   expect_usual_camera("%YAML:1.0\n" OPENCV_BODY);
   expect_usual_camera("%YAML:1.0\n---\n" OPENCV_BODY);
   expect_usual_camera("%YAML 1.2\n---\n" OPENCV_BODY);
@@ -56,7 +56,7 @@ TEST(opencv_headers) {
   expect_usual_camera("# front door\n\n%YAML:1.0\n---\n" OPENCV_BODY "# the end");
 }
 
-TEST(windows_line_ends) {
+TEST(windows_line_ends_change_nothing) {
   const char *from = "%YAML:1.0\n---\n" OPENCV_BODY;
   char *text = check_allocate(2 * strlen(from)), *to = text;
   for (; *from; *to++ = *from++)
@@ -65,7 +65,7 @@ TEST(windows_line_ends) {
   expect_usual_camera(text);
 }
 
-TEST(ros_files_and_topic_dumps) {
+TEST(ros_files_and_topic_dumps_are_read) {
   expect_usual_camera(SIZE "camera_name: front\ncamera_matrix:\n  rows: 3\n  cols: 3\n"
                            "  data: [500, 0, 320.5, 0, 510, 240, 0, 0, 1] # integers\n"
                            "distortion_model: plumb_bob\n" TERMS);
@@ -74,7 +74,7 @@ TEST(ros_files_and_topic_dumps) {
                       "roi:\n  height: 0\n  width: 0\n---\n");
 }
 
-TEST(other_spellings) {
+TEST(other_spellings_of_keys_and_numbers_are_read) {
   expect_usual_camera("cameraResolution: [640, 480]\n"
                       "cameraMatrix:\n- [500, 0, 320.5]\n- [0, 510, 240]\n- [0, 0, 1]\n"
                       "dist_coeffs: [[-.25, +.125, '0.001', 0]]\n");
@@ -89,7 +89,7 @@ TEST(terms_may_be_named) {
   expect_usual_camera("resolution: [640, 480]\n" MATRIX TERMS);
 }
 
-TEST(json_xml_and_aliases) {
+TEST(json_xml_and_aliases_are_read) {
   expect_usual_camera(
       "{\n\t\"image_size\": [640, 480], \"K\": [500, 0, 320.5, 0, 510, 240, 0, 0, 1],"
       "\n\t\"D\": {\"type_id\": \"opencv-matrix\", \"rows\": 1, \"cols\": 4, "
@@ -168,7 +168,7 @@ TEST(a_ros_region_is_cropped_and_then_binned) {
   CHECK(k.cx == 110 && k.cy == 49.625);
 }
 
-TEST(lens_models) {
+TEST(the_lens_model_is_read_under_each_of_its_names) {
   CHECK(load(MATRIX "camera_model: fisheye\nD: [1, 2, 3, 4]").lens == LATCH_LENS_FISHEYE);
   CHECK(load(MATRIX "fisheye_model: true\nD: [1, 2, 3, 4]").lens == LATCH_LENS_FISHEYE);
   CHECK(load(MATRIX "fisheye_model: false\nD: [1, 2, 3, 4]").lens == LATCH_LENS_RADIAL_TANGENTIAL);
@@ -233,7 +233,7 @@ static char *nested(int depth) {
   return text;
 }
 
-TEST(limits) {
+TEST(a_file_past_a_limit_is_refused_by_that_limit) {
   expect_usual_camera(nested(32));
   expect_refusal(nested(33), LATCH_ERROR_LIMIT, "32 levels");
   expect_refusal(nested(1000000), LATCH_ERROR_LIMIT, "32 levels");

@@ -104,12 +104,12 @@ TEST(exact_matches_give_the_exact_pose) {
   expect_travel((Trial){.step = 1, .turn = 0.15, .right = 20}, 0.001, 0.01);
 }
 
-TEST(noise_and_wrong_matches) {
+TEST(travel_is_found_among_noise_and_wrong_matches) {
   expect_travel((Trial){.step = 0.5, .turn = 0.1, .noise = 0.3, .right = 400, .wrong = 400}, 0.1,
                 1.5);
 }
 
-TEST(a_distorting_lens) {
+TEST(travel_is_found_through_a_distorting_lens) {
   expect_travel((Trial){.step = 0.5, .turn = 0.03, .barrel = 0.15, .right = 100}, 0.001, 0.01);
 }
 

@@ -72,11 +72,11 @@ TEST(a_slow_object_over_30_percent_of_the_view_is_not_followed) {
   expect_background("homography", (LatchRectangle){40, 60, 200, 180}, 2, 30);
 }
 
-TEST(nor_is_one_over_60_percent_from_the_start) {
+TEST(an_object_over_60_percent_of_the_view_from_the_start_is_not_followed) {
   expect_background("similarity", (LatchRectangle){10, 72, 288, 250}, 2, 60);
 }
 
-TEST(nor_one_that_slides_in_until_it_covers_60_percent) {
+TEST(an_object_that_slides_in_until_it_covers_60_percent_is_not_followed) {
   expect_background("similarity", (LatchRectangle){MARGIN - WIDTH, 0, WIDTH, HEIGHT + 2 * MARGIN},
                     8, 31);
 }
