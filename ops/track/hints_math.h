@@ -178,9 +178,9 @@ LATCH_TEAMWORK Guesses hints_guess(const TrackPyramid *frame, HintMap map,
   Prediction first = {0, 0, 0, 0, 0, -1};
   int second = -1;
   LATCH_KEEP_LOOP
-  for (int i = 0; i < NEAREST_HINTS && second < 0; i++) {
+  for (int i = 0; i < NEAREST_HINTS; i++) {
     Prediction own = team_item(predictions, i);
-    if (own.hint < 0)
+    if (own.hint < 0 || second >= 0)
       break;
     int wanted = track->frames_missed == 0 ? 1
                  : is_within(own.x - track->affine.x, own.y - track->affine.y, AGREEMENT_PIXELS)
