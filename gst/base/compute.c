@@ -6,10 +6,7 @@ static gboolean open_stream(GstLatchCompute *compute) {
   if (!gst_latch_check(compute->element, latch_stream_new(compute->device, &compute->stream)))
     return FALSE;
   compute->stop_watch = gst_latch_stop_watch_new(compute->element, compute->stream);
-  return !compute->overlaps_frames ||
-         latch_device_info(compute->device)->kind != LATCH_DEVICE_CUDA ||
-         gst_latch_check(compute->element,
-                         latch_stream_new(compute->device, &compute->next_stream));
+  return TRUE;
 }
 
 gboolean gst_latch_compute_start(GstLatchCompute *compute) {
@@ -71,6 +68,18 @@ static gboolean finish_frame(GstLatchCompute *compute, GstLatchFrameInFlight *fr
   return ok;
 }
 
+static gboolean change_streams(GstLatchCompute *compute) {
+  if (!compute->overlaps_frames || latch_device_info(compute->device)->kind != LATCH_DEVICE_CUDA)
+    return TRUE;
+  if (!compute->next_stream &&
+      !gst_latch_check(compute->element, latch_stream_new(compute->device, &compute->next_stream)))
+    return FALSE;
+  LatchStream *last = compute->stream;
+  compute->stream = compute->next_stream;
+  compute->next_stream = last;
+  return TRUE;
+}
+
 /* Waits for the oldest frame, to free its place in the ring. A frame that borrowed memory is waited
  * for as soon as the next is queued, since the memory's owner may have only two buffers. */
 gboolean gst_latch_compute_end_frame(GstLatchCompute *compute) {
@@ -80,12 +89,8 @@ gboolean gst_latch_compute_end_frame(GstLatchCompute *compute) {
   guint previous = (compute->current + GST_LATCH_FRAMES_IN_FLIGHT - 1) % GST_LATCH_FRAMES_IN_FLIGHT;
   ring[compute->current].stream = compute->stream;
   ring[compute->current].end = latch_stream_mark(compute->stream);
-  if (compute->next_stream) {
-    compute->stream = compute->next_stream;
-    compute->next_stream = ring[compute->current].stream;
-  }
   compute->current = (compute->current + 1) % GST_LATCH_FRAMES_IN_FLIGHT;
-  return finish_frame(compute, &ring[compute->current]) &&
+  return change_streams(compute) && finish_frame(compute, &ring[compute->current]) &&
          (!ring[previous].borrowed || finish_frame(compute, &ring[previous]));
 }
 

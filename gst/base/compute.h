@@ -25,10 +25,10 @@ typedef struct {
   LatchDevice *device; /* changes under the object lock */
   LatchStream *stream;
 
-  /* An element sets this if no frame's work depends on the last one's. With CUDA two streams then
+  /* An element may set this if no frame's work depends on the last one's. With CUDA two streams then
    * take turns, so that one frame's wide kernels fill the GPU during another's narrow ones. */
   gboolean overlaps_frames;
-  LatchStream *next_stream; /* NULL unless they take turns */
+  LatchStream *next_stream; /* NULL until they take turns */
 
   GstLatchStopWatch *stop_watch;
   GstLatchFrameInFlight in_flight[GST_LATCH_FRAMES_IN_FLIGHT]; /* a ring */

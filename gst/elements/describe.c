@@ -1,4 +1,5 @@
 /* latchdescribe: finds and describes the keypoints of each frame. */
+#include "base/liveness.h"
 #include "base/photograph.h"
 #include "base/transform.h"
 #include "boxes.h"
@@ -162,6 +163,9 @@ static gboolean process(GstLatchTransform *transform, GstLatchFrame *frame) {
     return FALSE;
   if (!self->visibility_checked)
     check_visibility(self, frame->info);
+  /* A camera's frames come too far apart to overlap, and a second stream would only take memory. */
+  if (self->frame == 0)
+    frame->compute->overlaps_frames = !gst_latch_pad_is_live(GST_BASE_TRANSFORM_SINK_PAD(self));
 
   LatchFeatures *features = NULL;
   if (!gst_latch_check(frame->compute->element, describe(self, frame, luma, &features)))
@@ -280,5 +284,4 @@ static void gst_latch_describe_class_init(GstLatchDescribeClass *klass) {
 
 static void gst_latch_describe_init(GstLatchDescribe *self) {
   self->boxes = g_array_new(FALSE, FALSE, sizeof(LatchRectangle));
-  gst_latch_transform_get_compute(self)->overlaps_frames = TRUE;
 }

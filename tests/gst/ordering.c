@@ -1,6 +1,6 @@
 /* Frames in flight: recycled memory, branches, many pipelines at once, and what elements keep from
  * one frame to the next. */
-#include "pipelines.h"
+#include "holdings.h"
 
 #define DESCRIBE "latchdescribe max-keypoints=40 levels=2"
 
@@ -102,12 +102,14 @@ TEST(sixteen_pipelines_each_equal_their_solo_run) {
   }
 }
 
-TEST(nothing_is_allocated_once_frames_flow) {
+/* Returns how many streams the stand-in driver then has, or 0 without it. */
+static long check_steady_allocations(gboolean is_live) {
   g_autoptr(GstHarness) harness =
       harness_new("latchupload ! tee name=t ! " DESCRIBE " ! cudamatch ! latchtrack ! latchjsonenc "
                   "t. ! fakesink async=false",
                   grey_caps(WIDTH, HEIGHT));
   g_autoptr(GstElement) describe = gst_harness_find_element(harness, "latchdescribe");
+  gst_harness_set_live(harness, is_live);
   guint64 allocations = 0;
   for (int i = 0; i < 30; i++) {
     if (i == 15)
@@ -119,6 +121,12 @@ TEST(nothing_is_allocated_once_frames_flow) {
   CHECK_EQUAL(element_stat(describe, "frames"), 30);
   CHECK_EQUAL(element_stat(describe, "drops"), 0);
   CHECK(element_stat(describe, "max-latency") >= element_stat(describe, "average-latency"));
+  return holdings_with_cache().streams;
+}
+
+TEST(nothing_is_allocated_once_frames_flow_and_only_a_file_gets_a_second_stream) {
+  long for_camera = check_steady_allocations(TRUE), for_file = check_steady_allocations(FALSE);
+  CHECK_EQUAL(for_file - for_camera, standin_find() && latch_device_context(test_device()));
 }
 
 static GstPadProbeReturn paint_black(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
