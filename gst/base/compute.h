@@ -25,8 +25,8 @@ typedef struct {
   LatchDevice *device; /* changes under the object lock */
   LatchStream *stream;
 
-  /* An element may set this if no frame's work depends on the last one's. With CUDA two streams then
-   * take turns, so that one frame's wide kernels fill the GPU during another's narrow ones. */
+  /* An element may set this if no frame's work depends on the last one's. With CUDA two streams
+   * then take turns, so that one frame's wide kernels fill the GPU during another's narrow ones. */
   gboolean overlaps_frames;
   LatchStream *next_stream; /* NULL until they take turns */
 
