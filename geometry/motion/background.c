@@ -232,8 +232,9 @@ static bool is_unchallenged(Contest *contest, const Motion *best) {
 static void expect_majority(Search *search) {
   /* A homography's sample of four is seldom clean, and unlike a pose's it is quick to solve. */
   bool is_homography = search->workspace->model == LATCH_MODEL_HOMOGRAPHY;
-  search->pool =
-      problem_for_majority(&search->pool, is_homography ? SEARCH_ITERATIONS : BRIEF_ITERATIONS);
+  int most = is_homography ? SEARCH_ITERATIONS : BRIEF_ITERATIONS;
+  if (search->pool.max_iterations > most)
+    search->pool.max_iterations = most;
 }
 
 /* Seeks the motion of the pooled pairs, which were the background. */

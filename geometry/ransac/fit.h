@@ -20,21 +20,10 @@ typedef struct {
   Pairs pairs; /* sorted by descriptor distance, lowest first */
   Extent here, there;
   int min_inliers, max_iterations;
-  int max_search_pairs; /* RANSAC sees only this many of the best pairs; refinement sees all */
   uint32_t seed;
   float *errors, *weights;   /* scratch */
   int32_t *keys, *orders[2]; /* scratch */
 } Problem;
-
-/* The same problem, for a model that has most of the pairs if it is there at all. Few samples find
- * such a model, and few pairs tell it from others. */
-static inline Problem problem_for_majority(const Problem *problem, int iterations) {
-  static const int pairs = 512;
-  Problem brief = *problem;
-  brief.max_iterations = iterations < brief.max_iterations ? iterations : brief.max_iterations;
-  brief.max_search_pairs = pairs;
-  return brief;
-}
 
 /* A model, with its kind and its inlier threshold. */
 typedef struct {

@@ -11,6 +11,7 @@
 #include "fit.h"
 
 enum {
+  MAX_SEARCH_PAIRS = 4096, /* RANSAC sees only this many best pairs; refinement sees all */
   BAIL_OUT_PAIRS = 128,
   WARM_UP_ITERATIONS = 12,
   LO_INITIAL_BUDGET = 6,
@@ -187,8 +188,8 @@ bool latch_fit_ransac(const Problem *problem, Fit *fit) {
   if (problem->pairs.count <= estimator->sample_size)
     return false;
   Ransac ransac = {.problem = *problem, .best = *fit};
-  if (problem->pairs.count > problem->max_search_pairs)
-    ransac.problem.pairs.count = problem->max_search_pairs;
+  if (problem->pairs.count > MAX_SEARCH_PAIRS)
+    ransac.problem.pairs.count = MAX_SEARCH_PAIRS;
 
   Sampler sampler = {&ransac.problem, problem->seed};
   for (double limit = problem->max_iterations; ransac.iteration < limit; ransac.iteration++) {

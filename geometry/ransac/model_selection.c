@@ -86,7 +86,9 @@ static bool fit_pose(const Problem *problem, double threshold, Fit *fit) {
   Fit pose = {&latch_pose_estimator, threshold};
   bool has_pose = fit_model(problem, &pose);
 
-  Problem short_search = has_pose ? problem_for_majority(problem, DEGENERACY_ITERATIONS) : *problem;
+  Problem short_search = *problem;
+  if (has_pose && short_search.max_iterations > DEGENERACY_ITERATIONS)
+    short_search.max_iterations = DEGENERACY_ITERATIONS;
   *fit = (Fit){&latch_rotation_estimator, TRANSFER_THRESHOLD_FACTOR * threshold};
   bool has_rotation =
       fit_model(&short_search, fit) && (!has_pose || explains_most_inliers(problem, fit, &pose));

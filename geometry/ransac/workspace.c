@@ -5,10 +5,6 @@
 
 #include <stdlib.h>
 
-enum {
-  MAX_SEARCH_PAIRS = 4096
-};
-
 static LatchStatus check_settings(const LatchGeometrySettings *settings) {
   LATCH_REQUIRE((unsigned)settings->model <= LATCH_MODEL_POSE, "there is no motion model %d",
                 settings->model);
@@ -160,7 +156,6 @@ LatchStatus latch_workspace_open(const LatchGeometryFrame *here, const LatchGeom
   *workspace = (Workspace){.model = settings->model,
                            .problem = {.min_inliers = settings->min_inliers,
                                        .max_iterations = settings->max_iterations,
-                                       .max_search_pairs = MAX_SEARCH_PAIRS,
                                        .seed = settings->seed}};
   LATCH_TRY(open_view(here, settings->here_pixel_aspect, settings->model, &workspace->here));
   LATCH_TRY(open_view(there, settings->there_pixel_aspect, settings->model, &workspace->there));

@@ -51,8 +51,9 @@ typedef struct {
 #define LATCH_STABILIZER_SETTINGS_INIT \
   { sizeof(LatchStabilizerSettings), 0.1, 30, LATCH_STABILIZE_FOLLOW, 0.03 }
 
-/* `settings` may be NULL. New settings apply from the next call. The look-ahead, the backlog and
- * the mode can change only while no frame is held, and a change of one begins a new shot. */
+/* `settings` may be NULL. New settings apply from the next call, or with a backlog once the frames
+ * in it have been planned. The look-ahead, the backlog and the mode can change only while no frame
+ * is held, and a change of one begins a new shot. */
 LATCH_API LatchStatus latch_stabilizer_new(const LatchStabilizerSettings *settings,
                                            LatchStabilizer **stabilizer);
 LATCH_API LatchStatus latch_stabilizer_configure(LatchStabilizer *stabilizer,

@@ -15,6 +15,7 @@ typedef struct {
   double distant; /* the share of points at infinity */
   bool is_flat;
   int right, wrong;
+  int burnt_in; /* matches on a caption, which stay in place and have the least distances */
 } Trial;
 
 typedef struct {
@@ -52,6 +53,13 @@ static void add_point(Scene *scene, const Trial *trial, const LatchPose *pose) {
   scene_add(scene, seen[0], shaken(seen[1], trial->noise));
 }
 
+static void add_caption_point(Scene *scene) {
+  LatchPoint point = anywhere();
+  point.y = HEIGHT - point.y / 10;
+  scene_add(scene, point, point);
+  scene->matches[scene->count - 1].distance = 0;
+}
+
 /* For unit vectors the chord is 2 sin(angle / 2); for rotations, root 2 times that. */
 static double angle_between(const double *a, const double *b, int count) {
   double sum = 0;
@@ -64,12 +72,14 @@ static Outcome run(Trial trial) {
   Outcome worst = {0};
   LatchCamera *camera = camera_new(trial.barrel);
   for (int i = 0; i < TRIALS; i++) {
-    Scene scene = scene_new(LATCH_MODEL_POSE, trial.right + trial.wrong);
+    Scene scene = scene_new(LATCH_MODEL_POSE, trial.right + trial.wrong + trial.burnt_in);
     scene.camera = camera;
     LatchPose truth = random_pose(trial.turn);
     scene_add_wrong(&scene, trial.wrong);
     for (int k = 0; k < trial.right; k++)
       add_point(&scene, &trial, &truth);
+    for (int k = 0; k < trial.burnt_in; k++)
+      add_caption_point(&scene);
 
     LatchGeometry *geometry = scene_fit(&scene);
     const LatchPose *pose = latch_geometry_pose(geometry);
@@ -134,6 +144,10 @@ TEST(a_turn_on_the_spot_has_no_direction) {
   expect_turn_alone((Trial){.turn = 0.1, .noise = 0.3, .right = 400, .wrong = 100}, 0.02);
   expect_turn_alone((Trial){.turn = 0.1, .noise = 0.3, .right = 30}, 0.1);
   expect_turn_alone((Trial){.turn = 0.1, .right = 100}, 0.001);
+}
+
+TEST(a_caption_does_not_make_a_turn_into_travel) {
+  expect_turn_alone((Trial){.turn = 0.1, .noise = 0.3, .right = 2700, .burnt_in = 300}, 0.02);
 }
 
 TEST(a_still_camera_is_found_to_be_still) {
