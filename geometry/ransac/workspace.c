@@ -107,16 +107,27 @@ static LatchStatus allocate_workspace(int count, Workspace *workspace) {
   return LATCH_OK;
 }
 
+static bool stays_in_place(const Workspace *workspace, LatchMatch match) {
+  const LatchKeypoint *here = &workspace->here.frame->keypoints[match.here];
+  const LatchKeypoint *there = &workspace->there.frame->keypoints[match.there];
+  return fabsf(here->x - there->x) < 1 && fabsf(here->y - there->y) < 1;
+}
+
 /* Sorts the matches by descriptor distance. They are shuffled first, so that ties do not stay in
- * picture order: several stages use only the leading pairs, which must cover the whole frame. */
+ * picture order: several stages use only the leading pairs, which must cover the whole frame.
+ * A burnt-in caption matches perfectly and would fill those, so a match that stays in place takes
+ * the key of the one before it. */
 static void order_matches(const LatchMatch *matches, Workspace *workspace) {
   Problem *problem = &workspace->problem;
   int count = problem->pairs.count;
   int32_t *shuffled = problem->orders[0], *sorted = problem->orders[1];
   latch_shuffle(problem->seed, count, shuffled);
-  for (int i = 0; i < count; i++) {
+  for (int i = 0, key = 0; i < count; i++) {
     uint32_t distance = matches[shuffled[i]].distance;
-    problem->keys[i] = distance < SORT_KEYS ? (int)distance : SORT_KEYS - 1;
+    int own = distance < SORT_KEYS ? (int)distance : SORT_KEYS - 1;
+    if (own != key && !stays_in_place(workspace, matches[shuffled[i]]))
+      key = own;
+    problem->keys[i] = key;
   }
   latch_sort_by_key(problem->keys, count, sorted);
   for (int i = 0; i < count; i++)

@@ -150,6 +150,12 @@ TEST(a_caption_does_not_make_a_turn_into_travel) {
   expect_turn_alone((Trial){.turn = 0.1, .noise = 0.3, .right = 2700, .burnt_in = 300}, 0.02);
 }
 
+TEST(a_caption_does_not_hide_travel) {
+  expect_travel(
+      (Trial){.step = 0.5, .turn = 0.1, .noise = 0.3, .right = 700, .wrong = 300, .burnt_in = 150},
+      0.3, 3);
+}
+
 TEST(a_still_camera_is_found_to_be_still) {
   expect_turn_alone((Trial){.right = 100}, 0.001);
   expect_turn_alone((Trial){.noise = 0.3, .right = 400, .wrong = 20}, 0.02);
