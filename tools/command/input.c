@@ -135,6 +135,8 @@ static GstPadProbeReturn stamp_frame(GstPad *pad, GstPadProbeInfo *probe, gpoint
     note_rate(input, probed_caps(probe));
   if (!GST_IS_BUFFER(probe->data))
     return GST_PAD_PROBE_OK;
+  if (GST_CLOCK_TIME_IS_VALID(input->cut) && input->video_end >= input->cut)
+    return GST_PAD_PROBE_DROP;
   if (!GST_BUFFER_PTS_IS_VALID(probe->data)) {
     probe->data = gst_buffer_make_writable(probe->data);
     GST_BUFFER_PTS(probe->data) = input->next_time;
@@ -184,6 +186,7 @@ static GstPadProbeReturn keep_depth(GstPad *pad, GstPadProbeInfo *probe, gpointe
 
 void input_add(Input *input, GstBin *pipeline, const char *name, const Request *request) {
   input->name = name;
+  input->cut = GST_CLOCK_TIME_NONE;
   input->frame_duration =
       gst_util_uint64_scale(GST_SECOND, request->rate_denominator, request->rate_numerator);
   add_decoder(input, pipeline, request);
@@ -220,8 +223,25 @@ static gboolean end_stream(GstElement *decoder, GstPad *pad, gpointer unused) {
 }
 
 /* An end that came from the source would wait behind all that the demuxer has read ahead. */
-void input_interrupt(Input *input) {
+static gboolean end_at_cut(gpointer data) {
+  Input *input = data;
+  if (input->video_end < input->cut && input->polls_left-- > 0)
+    return G_SOURCE_CONTINUE;
   gst_element_foreach_src_pad(input->decoder, end_stream, NULL);
+  return G_SOURCE_REMOVE;
+}
+
+void input_interrupt(Input *input) {
+  enum {
+    POLL_MILLISECONDS = 10,
+    MOST_POLLS = 100 /* a video that has stalled never reaches its sound */
+  };
+  if (input->sound) {
+    GstClockTime video = input->video_end, sound = input->sound->written;
+    input->cut = input->sound->end = MAX(video, sound);
+    input->polls_left = MOST_POLLS;
+  }
+  g_timeout_add(POLL_MILLISECONDS, end_at_cut, input);
 }
 
 GstClockTime input_get_duration(const Input *input) {

@@ -17,12 +17,15 @@ typedef struct {
   GstClockTime frame_duration, next_time; /* for frames without a timestamp */
   _Atomic guint64 frames;
   _Atomic GstClockTime video_end, end; /* the stream time reached by the video, and by any stream */
+  _Atomic GstClockTime cut;            /* frames are dropped once the video has reached this */
+  int polls_left;                      /* while an interruption waits for that */
 } Input;
 
 /* The caller links `last`. The input must outlive the pipeline. */
 void input_add(Input *input, GstBin *pipeline, const char *name, const Request *request);
 
-/* Ends its streams at the frame that they have reached, without blocking. */
+/* Ends its video and its sound together, at the later of the times that they have reached. It does
+ * not block, and needs the main loop. */
 void input_interrupt(Input *input);
 
 /* GST_CLOCK_TIME_NONE if it is not known. */

@@ -167,7 +167,6 @@ void pipeline_interrupt(Pipeline *pipeline) {
   gint64 never = 0;
   if (!atomic_compare_exchange_strong(&pipeline->interrupt_time, &never, g_get_monotonic_time()))
     return;
-  pipeline->sound.end = pipeline->inputs[0].video_end;
   for (int i = 0; i < pipeline->input_count; i++)
     input_interrupt(&pipeline->inputs[i]);
 }

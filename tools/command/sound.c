@@ -86,9 +86,13 @@ static void add_encoder(const Sound *sound, Chain *chain, const GstCaps *caps) {
 }
 
 static GstPadProbeReturn drop_after_end(GstPad *pad, GstPadProbeInfo *probe, gpointer data) {
-  const Sound *sound = data;
+  Sound *sound = data;
   GstClockTime end = buffer_end_time(pad, probe->data);
-  return GST_CLOCK_TIME_IS_VALID(end) && end > sound->end ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+  if (GST_CLOCK_TIME_IS_VALID(end) && end > sound->end)
+    return GST_PAD_PROBE_DROP;
+  if (GST_CLOCK_TIME_IS_VALID(end) && end > sound->written)
+    sound->written = end;
+  return GST_PAD_PROBE_OK;
 }
 
 void sound_add_track(Sound *sound, GstPad *pad, const GstCaps *caps) {

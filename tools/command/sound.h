@@ -8,8 +8,9 @@
 
 typedef struct {
   GstElement *muxer;
-  _Atomic GstClockTime end; /* the stream time after which sound is dropped */
-  GAsyncQueue *all_added;   /* gets one item, when the input has no more tracks */
+  _Atomic GstClockTime end;     /* the stream time after which sound is dropped */
+  _Atomic GstClockTime written; /* and up to which it has gone to the muxer */
+  GAsyncQueue *all_added;       /* gets one item, when the input has no more tracks */
 } Sound;
 
 /* For a muxer that is in the pipeline. */
