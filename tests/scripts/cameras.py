@@ -7,6 +7,7 @@ import signal
 import socket
 import statistics
 import threading
+import time
 from collections import defaultdict, namedtuple
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,8 @@ from under_test import STANDIN, lacking
 ENOUGH = 15  # frames
 OUTAGES = 100
 SETTLING = 3  # frames; matching and tracking take a megabyte more once there is a frame before
+# What GStreamer's rtspsrc logs if a camera's first packet arrives while it is being stopped.
+STOPPED_WHILE_CONNECTING = "gst_event_set_seqnum: assertion 'seqnum != GST_SEQNUM_INVALID' failed"
 
 Frame = namedtuple("Frame", "number size step")
 
@@ -55,7 +58,8 @@ class Application:
 
     def wait_until(self, condition):
         with self.changed:
-            assert self.changed.wait_for(condition, PATIENCE), self.messages[-5:]
+            in_time = self.changed.wait_for(condition, PATIENCE)
+        assert in_time, (f"exit status {self.process.poll()}", self.messages[-5:])
 
     def wait_for_frames(self, label, count=1):
         wanted = len(self.frames[label]) + count
@@ -81,7 +85,10 @@ class Application:
 
 @contextmanager
 def playing(installed, *arguments, **environment):
-    """Run the example, and end it with Ctrl-C, which must leave whole lines."""
+    """Run the example, and end it with Ctrl-C, which must leave whole lines.
+
+    Criticals are fatal, so wait for a camera's first frame before anything stops it.
+    """
     with installed.start("./cameras", "--latency=0", *arguments, **environment) as process:
         application = Application(process)
         try:
@@ -122,6 +129,7 @@ def one_of_four_drops_out_a_hundred_times(installed):
             holdings.append(application.holdings(gauge))
             flaky.mount(following)
             flaky.hang_up()
+        application.wait_for_size("flaky", following)
         for name in steady:
             application.wait_until(lambda name=name: len(application.frames[name]) > ENOUGH)
     for name in steady:
@@ -150,6 +158,22 @@ def cameras_come_and_go_while_one_plays(installed):
         application.wait_for_frames("first", 5)
     assert len(application.frames["back door"]) == count
     assert len(application.messages) == 3, application.messages
+    assert_nothing_lost(application.frames["first"])
+
+
+def a_camera_can_be_removed_while_it_connects(installed):
+    first, second = Camera(), Camera(rate=30)
+    with playing(installed, f"first={first.uri}", G_DEBUG="") as application:
+        application.wait_for_frames("first")
+        for milliseconds in range(0, 60, 2):
+            application.tell(f"add brief={second.uri}")
+            time.sleep(milliseconds / 1000)
+            application.tell("remove brief")
+        application.tell(f"add lasting={second.uri}")
+        application.wait_for_frames("lasting")
+        application.wait_for_frames("first", ENOUGH)
+    said = [message for message in application.messages if message.strip()]
+    assert all(STOPPED_WHILE_CONNECTING in message for message in said), said
     assert_nothing_lost(application.frames["first"])
 
 
@@ -183,6 +207,7 @@ def a_lost_gpu_ends_the_process(installed):
 def cameras_are_spread_over_the_gpus(installed):
     two_gpus, uri = with_two_gpus(installed), Camera(rate=2).uri
     with playing(installed, f"a={uri}", f"b={uri}", f"c={uri}", **two_gpus) as application:
+        application.wait_for_frames("b")
         application.tell("remove b", f"add d={uri}", "stats")
         for name, gpu in ("a", 0), ("c", 0), ("d", 1):
             application.wait_for_frames(name)
@@ -215,6 +240,7 @@ def ctrl_c_ends_the_other_examples_quietly(installed):
 
 run_cases(
     cameras_come_and_go_while_one_plays,
+    a_camera_can_be_removed_while_it_connects,
     a_silent_camera_and_a_late_one_are_called_again,
     one_of_four_drops_out_a_hundred_times,
     a_start_that_cannot_work_gets_one_line,
