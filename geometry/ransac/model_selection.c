@@ -60,8 +60,10 @@ static double paired_z_score(const Problem *problem, const Fit *a, const Fit *b)
 /* If `plane` shows the scene to be planar, finds the second pose that it allows, and leaves the
  * better of the two in `pose`. False if they differ and the pairs cannot tell which is right. */
 static bool resolve_planar_ambiguity(const Problem *problem, Fit plane, Fit *pose) {
-  static const double same_direction = 0.98; /* the cosine of 11 degrees */
-  static const double decisive_z_score = 3;
+  static const double same_direction = 0.985; /* the cosine of 10 degrees */
+  /* Noise alone favours the wrong pose by 3 standard errors about once in 2,000 fits, which in
+   * video is once a minute. */
+  static const double decisive_z_score = 4;
   if (!explains_most_inliers(problem, &plane, pose))
     return true;
   latch_fit_refine(problem, &plane);

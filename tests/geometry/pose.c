@@ -133,11 +133,24 @@ TEST(a_distant_background_does_not_hide_travel) {
                 0.05, 1.5);
 }
 
-TEST(a_flat_scene_gives_the_right_pose_or_none) {
+static void expect_the_right_pose_of_a_plane_or_none(void) {
   Outcome worst =
       run((Trial){.step = 0.5, .turn = 0.05, .noise = 0.2, .is_flat = true, .right = 400});
   CHECK(worst.unfound > 0 && worst.unfound < TRIALS);
   CHECK_NEAR(worst.direction, 0, 12);
+}
+
+TEST(a_flat_scene_gives_the_right_pose_or_none) {
+  expect_the_right_pose_of_a_plane_or_none();
+}
+
+/* With each seed, noise favours a plane's wrong pose by over 3 standard errors in one scene. */
+TEST(noise_does_not_decide_between_a_planes_two_poses) {
+  static const uint32_t seeds[] = {138, 169, 231, 249};
+  for (int i = 0; i < COUNT_OF(seeds); i++) {
+    check_random_restart(seeds[i]);
+    expect_the_right_pose_of_a_plane_or_none();
+  }
 }
 
 TEST(a_turn_on_the_spot_has_no_direction) {
