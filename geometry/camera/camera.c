@@ -150,13 +150,26 @@ double latch_camera_reach(const LatchCamera *camera) {
   return lens->fisheye ? tan(lens->max_radius) : lens->max_radius;
 }
 
-static int move_points(const Projection *projection, Point (*through)(const Lens *, Point),
-                       const LatchPoint *from, LatchPoint *to, int count) {
-  const LatchIntrinsics *k = &projection->intrinsics;
+static LatchPoint distort(const Projection *projection, LatchPoint pixel) {
+  return point_to_public(
+      project(projection, pixel_to_plane(&projection->intrinsics, (Point){pixel.x, pixel.y})));
+}
+
+/* Near a pole of the lens model, rounding to a float is enough to lose the way back. */
+static LatchPoint undistort(const Projection *projection, LatchPoint pixel) {
+  static const float tolerance = 0.01F; /* pixels */
+  LatchPoint ideal = point_to_public(
+      plane_to_pixel(&projection->intrinsics, unproject(projection, (Point){pixel.x, pixel.y})));
+  LatchPoint back = distort(projection, ideal);
+  return hypotf(back.x - pixel.x, back.y - pixel.y) < tolerance ? ideal : (LatchPoint){NAN, NAN};
+}
+
+static int move_points(const Projection *projection,
+                       LatchPoint (*move)(const Projection *, LatchPoint), const LatchPoint *from,
+                       LatchPoint *to, int count) {
   int failures = 0;
   for (int i = 0; i < count; i++) {
-    Point moved = through(&projection->lens, pixel_to_plane(k, (Point){from[i].x, from[i].y}));
-    LatchPoint pixel = point_to_public(plane_to_pixel(k, moved));
+    LatchPoint pixel = move(projection, from[i]);
     failures += isnan(pixel.x) != 0;
     if (to)
       to[i] = pixel;
@@ -166,10 +179,10 @@ static int move_points(const Projection *projection, Point (*through)(const Lens
 
 int latch_camera_undistort(const LatchCamera *camera, const LatchPoint *from, LatchPoint *to,
                            int count) {
-  return move_points(&camera->projection, latch_lens_undistort, from, to, count);
+  return move_points(&camera->projection, undistort, from, to, count);
 }
 
 int latch_camera_distort(const LatchCamera *camera, const LatchPoint *from, LatchPoint *to,
                          int count) {
-  return move_points(&camera->projection, latch_lens_distort, from, to, count);
+  return move_points(&camera->projection, distort, from, to, count);
 }

@@ -61,7 +61,7 @@ TEST(corners_come_back_under_strong_distortion) {
   CHECK_EQUAL(round_trip(LATCH_LENS_FISHEYE, (double[8]){-0.04, 0.01, -0.003, 0.0004}), 0);
 }
 
-TEST(any_lens_comes_back_or_flags) {
+static void try_random_lenses(void) {
   int flagged = 0, lenses = 200;
   for (int i = 0; i < lenses; i++) {
     LatchLens lens = i % 4 ? LATCH_LENS_RADIAL_TANGENTIAL : LATCH_LENS_FISHEYE;
@@ -71,6 +71,16 @@ TEST(any_lens_comes_back_or_flags) {
     flagged += round_trip(lens, distortion);
   }
   CHECK(flagged > 0 && flagged < lenses * GRID * GRID / 2);
+}
+
+TEST(any_lens_comes_back_or_flags) {
+  try_random_lenses();
+}
+
+/* One of this seed's lenses has a pole that magnifies a float's rounding to over 0.01 px. */
+TEST(points_next_to_a_pole_are_flagged) {
+  check_random_restart(1161830751);
+  try_random_lenses();
 }
 
 TEST(points_past_the_fold_are_flagged) {
