@@ -284,6 +284,10 @@ Similarity latch_camera_path_advance(CameraPath *path, const Window *window, con
   for (int frame = path->planned_length; frame < window->length; frame++)
     path->planned[frame] = frame > 0 ? path->planned[frame - 1] : (Placement){{0}};
   solve(path, window, seen, rooms, trends);
+  /* Wild turns with next to no crop can make the solver diverge. The next plan must not start from
+   * that, so the view is centred instead. */
+  if (!(cabs(similarity_of(path->planned[0], 1).shift) < cabs(window->corner)))
+    memset(path->planned, 0, window->length * sizeof(Placement));
   Similarity view = similarity_of(path->planned[0], rooms[0].zoom);
   follow(path->trends, window->steps[0]->motion, window->pace);
   path->planned_length = window->length - 1;

@@ -77,19 +77,17 @@ static Shown pull(LatchStabilizer *stabilizer, const LatchImage *target, Take ta
                  take.y + dx * sin(take.angle) + dy * cos(take.angle), crop};
 }
 
-static Shown *steady(const Take takes[FRAMES], int look_ahead, double crop) {
-  LatchStabilizerSettings settings = LATCH_STABILIZER_SETTINGS_INIT;
-  settings.look_ahead = look_ahead;
-  settings.crop = crop;
+static Shown *steady_with(LatchStabilizerSettings settings, const Take *takes, int frames) {
+  int look_ahead = settings.look_ahead;
   LatchStabilizer *stabilizer = NULL;
   CHECK_OK(latch_stabilizer_new(&settings, &stabilizer));
   HostImage blank = {{LATCH_FORMAT_GRAY8, WIDTH, HEIGHT}, {check_allocate((size_t)WIDTH * HEIGHT)}};
   LatchImage image = image_upload(cpu_stream(), &blank, true); /* so that only the tracks tell */
-  Shown *shown = check_allocate(FRAMES * sizeof *shown);
-  for (int frame = 0; frame < FRAMES + look_ahead; frame++) {
+  Shown *shown = check_allocate(frames * sizeof *shown);
+  for (int frame = 0; frame < frames + look_ahead; frame++) {
     LatchKeypoint points[MOST_POINTS];
     LatchTrack tracks[MOST_POINTS];
-    if (frame < FRAMES) {
+    if (frame < frames) {
       int count = track(takes[frame], points, tracks);
       CHECK_OK(
           latch_stabilizer_push_tracked(cpu_stream(), stabilizer, &image, points, tracks, count));
@@ -102,6 +100,13 @@ static Shown *steady(const Take takes[FRAMES], int look_ahead, double crop) {
   latch_stabilizer_free(stabilizer);
   latch_image_release(&image);
   return shown;
+}
+
+static Shown *steady(const Take takes[FRAMES], int look_ahead, double crop) {
+  LatchStabilizerSettings settings = LATCH_STABILIZER_SETTINGS_INIT;
+  settings.look_ahead = look_ahead;
+  settings.crop = crop;
+  return steady_with(settings, takes, FRAMES);
 }
 
 /* A hand that shakes by about this many pixels. */
@@ -177,14 +182,24 @@ TEST(a_pan_is_followed_without_overshoot) {
 }
 
 /* Every frame of every test is checked for a border. */
-TEST(no_border_shows_however_wild_the_camera) {
-  static const double crops[] = {0, 1e-6, 0.002, 0.1, LATCH_MAX_CROP};
+static Take *wild(void) {
   Take *takes = shaky(0);
   for (int i = 0; i < FRAMES; i++)
     takes[i] = (Take){60 * check_random_unit(), 60 * check_random_unit(),
                       0.05 * i + 0.3 * check_random_unit(), 1};
+  return takes;
+}
+
+TEST(no_border_shows_however_wild_the_camera) {
+  static const double crops[] = {0, 1e-6, 0.002, 0.1, LATCH_MAX_CROP};
+  const Take *takes = wild();
   for (int i = 0; i < COUNT_OF(crops) * 2; i++)
     steady(takes, i % 2 * 3, crops[i / 2]);
+}
+
+TEST(no_border_shows_after_a_plan_that_diverged) {
+  check_random_restart(1070406884);
+  steady(wild(), 3, 0.002);
 }
 
 TEST(a_cut_carries_nothing_over) {
