@@ -17,10 +17,11 @@ static const double INLIER_PIXELS = 1.5;
 static const double GATE = 0.008;
 /* The share of a correction applied in a frame. It also averages the keyframes' noise. */
 static const double CORRECTION_GAIN = 0.06;
-/* A camera that stays turned further than the crop allows, for this long, gets a new view. */
+/* A camera that stays turned further than the crop allows, for this long, gets a new view. One
+ * that stays near its first view again, for as long, gets that back. */
 static const double PATIENCE = 60;
-static const double RECENTRING_GAIN = 0.05;
-static const double CENTRED = 0.1; /* of the margin */
+static const double GLIDE_GAIN = 0.05;
+static const double CENTRED = 0.1, NEAR = 0.75; /* of the margin */
 
 void latch_tripod_reset(Tripod *tripod) {
   for (int i = 0; i < tripod->keyframe_count; i++)
@@ -179,17 +180,37 @@ static double reach_of(Similarity lock, Framing framing) {
   return framing.crop > 0 ? 1 + (most - 1) / framing.crop : 0;
 }
 
+/* Counts the frames in which something holds, less those in which it does not, so that a shake in
+ * and out of it counts for the time that it spends there. True each time that patience runs out. */
+static bool has_lasted(int *frames, bool holds, Framing framing) {
+  *frames += holds ? 1 : -(*frames > 0);
+  if (*frames <= PATIENCE * framing.pace)
+    return false;
+  *frames = 0;
+  return true;
+}
+
+/* This goes by the corrected pose: steps that followed a passing object do not move the view. */
+static void choose_glide(Tripod *tripod, Framing framing) {
+  Similarity pose = similarity_compose(tripod->correction, tripod->pose);
+  double reach = reach_of(similarity_compose(pose, tripod->aim), framing);
+  if (has_lasted(&tripod->frames_out_of_reach, reach > 1, framing))
+    tripod->glide = GLIDE_TO_CENTRE;
+  if (has_lasted(&tripod->frames_near_first_view, reach_of(pose, framing) < NEAR, framing))
+    tripod->glide = GLIDE_TO_FIRST_VIEW;
+}
+
 static Similarity keep_in_reach(Tripod *tripod, Framing framing) {
+  double gain = GLIDE_GAIN / framing.pace;
+  choose_glide(tripod, framing);
+  if (tripod->glide == GLIDE_TO_FIRST_VIEW)
+    tripod->aim = similarity_blend(tripod->aim, SIMILARITY_IDENTITY, gain);
   Similarity lock = similarity_compose(tripod->pose, tripod->aim);
-  double reach = reach_of(lock, framing);
-  /* A shake that swings in and out of reach counts for the time that it spends outside. */
-  tripod->frames_out_of_reach += reach > 1 ? 1 : -(tripod->frames_out_of_reach > 0);
-  if (tripod->frames_out_of_reach > PATIENCE * framing.pace)
-    tripod->is_recentring = true;
-  if (tripod->is_recentring) {
-    lock = similarity_blend(lock, SIMILARITY_IDENTITY, RECENTRING_GAIN / framing.pace);
+  if (tripod->glide == GLIDE_TO_CENTRE) {
+    if (reach_of(lock, framing) <= CENTRED)
+      tripod->glide = GLIDE_NOWHERE;
+    lock = similarity_blend(lock, SIMILARITY_IDENTITY, gain);
     tripod->aim = similarity_compose(similarity_invert(tripod->pose), lock);
-    tripod->is_recentring = reach > CENTRED;
     tripod->frames_out_of_reach = 0;
   }
   return lock;

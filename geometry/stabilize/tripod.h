@@ -17,6 +17,12 @@ typedef struct {
   int64_t last_used; /* a frame's number */
 } Keyframe;
 
+typedef enum {
+  GLIDE_NOWHERE,
+  GLIDE_TO_CENTRE,
+  GLIDE_TO_FIRST_VIEW,
+} Glide;
+
 typedef struct {
   Keyframe keyframes[MOST_KEYFRAMES]; /* the oldest first */
   int keyframe_count;
@@ -27,8 +33,8 @@ typedef struct {
   bool is_lost;          /* a step was not measured, and no keyframe has matched since */
 
   Similarity aim; /* from the locked view to the first frame */
-  int frames_out_of_reach;
-  bool is_recentring;
+  Glide glide;    /* where the aim is going */
+  int frames_out_of_reach, frames_near_first_view;
 } Tripod;
 
 /* Also frees the keyframes. A tripod starts as zeros, and is then reset. */

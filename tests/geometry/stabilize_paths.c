@@ -243,3 +243,26 @@ TEST(an_object_that_comes_to_hide_the_whole_scene_causes_no_jolt) {
   for (int i = 0; i < COUNT_OF(look_aheads); i++)
     CHECK_NEAR(worst_jolt(steady(takes, look_aheads[i], 0.1), 30, FRAMES - 1), 0, 2);
 }
+
+TEST(a_tripod_that_is_turned_gets_a_new_view_and_the_first_when_it_is_turned_back) {
+  enum {
+    TURNED = 20,
+    TURNED_BACK = 220,
+    END = 480,
+    TURN = 40, /* pixels, of which the crop allows 16 */
+  };
+  Take *takes = check_allocate(END * sizeof *takes);
+  for (int frame = 0; frame < END; frame++) {
+    double share = fmax(0, fmin(1, fmin(frame - TURNED, TURNED_BACK + 10 - frame) / 10));
+    takes[frame] = (Take){share * TURN + 2 * sin(0.3 * frame), sin(0.2 * frame), .scene = 1};
+  }
+  LatchStabilizerSettings settings = LATCH_STABILIZER_SETTINGS_INIT;
+  settings.mode = LATCH_STABILIZE_TRIPOD;
+  settings.look_ahead = 0;
+  const Shown *shown = steady_with(settings, takes, END);
+  CHECK_NEAR(shown[TURNED_BACK].x, TURN, 4);
+  for (int frame = TURNED_BACK - 40; frame < TURNED_BACK; frame++)
+    CHECK_NEAR(shown[frame].x, shown[TURNED_BACK].x, 0.01);
+  CHECK_NEAR(hypot(shown[END - 1].x - shown[0].x, shown[END - 1].y - shown[0].y), 0, 0.01);
+  CHECK_NEAR(worst_jolt(shown, TURNED_BACK + 20, END - 1), 0, 2.5);
+}
