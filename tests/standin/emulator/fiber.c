@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -16,8 +17,36 @@ enum {
   STAGGER_STEPS = 64,
 };
 
+/* swapcontext() makes a system call each time, and a warp's shuffle is 32 switches. So where it
+ * can, a switch only pushes the registers that a call must keep, and pops the other fiber's. */
+#if defined __x86_64__
+#define SWAP_STACKS                                                    \
+  "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n" \
+  "mov %rsp, (%rdi); mov %rsi, %rsp\n"                                 \
+  "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
+enum {
+  FRAME_WORDS = 8, /* the last is where begin() would return to */
+  RETURN_WORD = 6,
+};
+#elif defined __aarch64__
+#define SWAP_STACKS                                                             \
+  "stp x29, x30, [sp, -160]!; stp x19, x20, [sp, 16]; stp x21, x22, [sp, 32]\n" \
+  "stp x23, x24, [sp, 48]; stp x25, x26, [sp, 64]; stp x27, x28, [sp, 80]\n"    \
+  "stp d8, d9, [sp, 96]; stp d10, d11, [sp, 112]; stp d12, d13, [sp, 128]\n"    \
+  "stp d14, d15, [sp, 144]\n"                                                   \
+  "mov x2, sp; str x2, [x0]; mov sp, x1\n"                                      \
+  "ldp d14, d15, [sp, 144]\n"                                                   \
+  "ldp d12, d13, [sp, 128]; ldp d10, d11, [sp, 112]; ldp d8, d9, [sp, 96]\n"    \
+  "ldp x27, x28, [sp, 80]; ldp x25, x26, [sp, 64]; ldp x23, x24, [sp, 48]\n"    \
+  "ldp x21, x22, [sp, 32]; ldp x19, x20, [sp, 16]; ldp x29, x30, [sp], 160\n"
+enum {
+  FRAME_WORDS = 20,
+  RETURN_WORD = 1, /* x30 */
+};
+#endif
+
 struct Fiber {
-#ifdef __x86_64__
+#ifdef SWAP_STACKS
   void *stack_pointer;
 #else
   ucontext_t context;
@@ -52,26 +81,20 @@ static void begin(void) {
   entering->body();
 }
 
-#ifdef __x86_64__
-/* swapcontext() makes a system call each time, and a warp's shuffle is 32 switches. */
+#ifdef SWAP_STACKS
 void fiber_swap_stacks(void **from, void *to);
 __asm__(".pushsection .text\n"
+        ".balign 4\n"
         ".globl fiber_swap_stacks\n"
         ".hidden fiber_swap_stacks\n"
-        "fiber_swap_stacks:\n"
-        "  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
-        "  mov %rsp, (%rdi)\n"
-        "  mov %rsi, %rsp\n"
-        "  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
-        "  ret\n"
+        "fiber_swap_stacks:\n" SWAP_STACKS "ret\n"
         ".popsection");
 
 static void prepare(Fiber *fiber, size_t usable_bytes) {
-  const int saved_registers = 6;
-  uintptr_t *top = (uintptr_t *)((char *)fiber->stack + usable_bytes);
-  *--top = 0; /* where begin() would return to */
-  *--top = (uintptr_t)begin;
-  fiber->stack_pointer = top - saved_registers;
+  uintptr_t *frame = (uintptr_t *)((char *)fiber->stack + usable_bytes) - FRAME_WORDS;
+  memset(frame, 0, FRAME_WORDS * sizeof *frame);
+  frame[RETURN_WORD] = (uintptr_t)begin;
+  fiber->stack_pointer = frame;
 }
 
 UNCHECKED static void swap(void) {
