@@ -66,11 +66,11 @@ TEST(the_inliers_are_the_matches_within_the_threshold) {
 TEST(a_small_object_with_few_matches_is_found_among_many_wrong_ones) {
   static const double small[9] = {0.06, -0.03, 700, 0.03, 0.06, 200, 0, 0, 1}; /* a fifteenth */
   int found = 0;
-  for (int trial = 0; trial < 50; trial++) {
+  for (int trial = 0; trial < 200; trial++) {
     Scene scene = mixed_scene(LATCH_MODEL_HOMOGRAPHY, small, 16, 200, 0.3);
     found += corner_error(&scene, small) < 5;
   }
-  CHECK_THAT(found >= 48, "found in %d of 50", found);
+  CHECK_THAT(found >= 192, "found in %d of 200", found);
 }
 
 TEST(the_largest_problem_is_solved) {
