@@ -1,6 +1,6 @@
 #include "output.h"
 
-#include "warping.h"
+#include "handover.h"
 
 enum {
   POOL_BUFFERS = 2 /* one being written while the other is read */
@@ -100,86 +100,7 @@ static gboolean open_plane(const GstLatchOutput *output, GstLatchCompute *comput
   return gst_latch_check_error(compute->element, status, error);
 }
 
-typedef struct {
-  GstBuffer *target;
-  GstVideoInfo from, to;
-  const GstVideoCropMeta *crop; /* the source's, or NULL */
-} Handover;
-
-static gboolean meta_still_holds(GType api, const Handover *handover) {
-  if (api == GST_VIDEO_META_API_TYPE || api == GST_VIDEO_CROP_META_API_TYPE ||
-      api == GST_PARENT_BUFFER_META_API_TYPE)
-    return FALSE;
-  gboolean same_colors =
-      handover->from.finfo == handover->to.finfo &&
-      gst_video_colorimetry_is_equal(&handover->from.colorimetry, &handover->to.colorimetry);
-  for (const gchar *const *tag = gst_meta_api_type_get_tags(api); tag && *tag; tag++)
-    if (!g_str_equal(*tag, GST_META_TAG_VIDEO_STR) &&
-        !g_str_equal(*tag, GST_META_TAG_VIDEO_SIZE_STR) &&
-        !g_str_equal(*tag, GST_META_TAG_VIDEO_ORIENTATION_STR) &&
-        !(same_colors && g_str_equal(*tag, GST_META_TAG_VIDEO_COLORSPACE_STR)))
-      return FALSE;
-  return TRUE;
-}
-
-/* Along one axis; FALSE if nothing is left. Detectors store negative starts in unsigned fields. */
-static gboolean crop_span(guint *start, guint *length, guint crop_start, guint crop_length) {
-  gint64 shifted = (gint64)(int)*start - crop_start;
-  gint64 first = MAX(shifted, 0), end = MIN(shifted + *length, crop_length);
-  *start = (guint)first;
-  *length = (guint)(end - first);
-  return first < end;
-}
-
-/* A region of interest is in the pixels of the whole buffer, of which only the crop goes on. */
-static gboolean crop_region(GstVideoRegionOfInterestMeta *region, const GstVideoCropMeta *crop) {
-  return crop_span(&region->x, &region->w, crop->x, crop->width) &&
-         crop_span(&region->y, &region->h, crop->y, crop->height);
-}
-
-static gboolean hand_over_meta(GstBuffer *source, GstMeta **found, gpointer user_data) {
-  Handover *handover = user_data;
-  GstMeta *meta = *found;
-  const GstMetaInfo *info = meta->info;
-  if (!info->transform_func || !meta_still_holds(info->api, handover))
-    return TRUE;
-  GstVideoRegionOfInterestMeta region; /* a copy, since others may be reading the source */
-  if (handover->crop && info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) {
-    region = *(GstVideoRegionOfInterestMeta *)meta;
-    if (!crop_region(&region, handover->crop))
-      return TRUE;
-    meta = &region.meta;
-  }
-  gboolean resized =
-      handover->from.width != handover->to.width || handover->from.height != handover->to.height;
-  if (resized &&
-      gst_meta_api_type_has_tag(info->api, g_quark_from_string(GST_META_TAG_VIDEO_SIZE_STR))) {
-    GstVideoMetaTransform sizes = {&handover->from, &handover->to};
-    info->transform_func(handover->target, meta, source, gst_video_meta_transform_scale_get_quark(),
-                         &sizes);
-  } else {
-    GstMetaTransformCopy whole = {FALSE, 0, -1};
-    info->transform_func(handover->target, meta, source, _gst_meta_transform_copy, &whole);
-  }
-  return TRUE;
-}
-
-static gboolean drop_if_positional(GstBuffer *buffer, GstMeta **meta, gpointer user_data) {
-  if (gst_meta_api_type_has_tag((*meta)->info->api,
-                                g_quark_from_string(GST_META_TAG_VIDEO_ORIENTATION_STR)))
-    *meta = NULL;
-  return TRUE;
-}
-
-static gboolean drop_unless_region(GstBuffer *buffer, GstMeta **meta, gpointer user_data) {
-  return (*meta)->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE ||
-         drop_if_positional(buffer, meta, user_data);
-}
-
-/* `picture` has the frame's metas as they were, since a warp keeps the size. */
-static void follow_warp(GstLatchOutput *output, const GstLatchFrame *frame, GstBuffer *picture) {
-  gst_buffer_foreach_meta(picture, drop_unless_region, NULL);
-  gst_latch_buffer_warp_regions(picture, frame->warp);
+static void warp_results(GstLatchOutput *output, const GstLatchFrame *frame, GstBuffer *picture) {
   GstLatchResults *results = gst_latch_frame_find_results(frame);
   if (!results)
     return;
@@ -191,19 +112,9 @@ static void follow_warp(GstLatchOutput *output, const GstLatchFrame *frame, GstB
 
 /* Takes `picture`. */
 static void replace_buffer(GstLatchOutput *output, GstLatchFrame *frame, GstBuffer *picture) {
-  Handover handover = {picture, *frame->info, output->info, gst_latch_frame_find_crop(frame)};
-  /* We stretch and never add borders: describe both sides as having one shape. */
-  handover.from.par_n = handover.from.height;
-  handover.from.par_d = handover.from.width;
-  handover.to.par_n = handover.to.height;
-  handover.to.par_d = handover.to.width;
-  gst_buffer_copy_into(picture, frame->buffer, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS,
-                       0, -1);
-  gst_buffer_foreach_meta(frame->buffer, hand_over_meta, &handover);
-  if (frame->displaced)
-    gst_buffer_foreach_meta(picture, drop_if_positional, NULL);
-  else if (frame->warp)
-    follow_warp(output, frame, picture);
+  gst_latch_frame_hand_over(frame, picture, &output->info);
+  if (frame->warp && !frame->displaced)
+    warp_results(output, frame, picture);
   gst_buffer_unref(frame->buffer);
   frame->buffer = picture;
 }

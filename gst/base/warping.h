@@ -11,9 +11,5 @@ LatchWarpSettings gst_latch_warp_settings_for(const GstVideoInfo *info);
 gboolean gst_latch_frame_warp(GstLatchFrame *frame, const LatchImage *target, LatchWarp *warp,
                               LatchInterpolation interpolation, LatchBorder border);
 
-/* Moves the regions of interest of a writable buffer to the boxes around their warped outlines, and
- * removes those that have left the picture. */
-void gst_latch_buffer_warp_regions(GstBuffer *buffer, const LatchWarp *warp);
-
 /* The `interpolation` property, for a LatchInterpolation member. */
 GParamSpec *gst_latch_interpolation_spec(void);

@@ -97,6 +97,52 @@ TEST(an_element_that_carries_out_a_crop_moves_and_clips_the_regions) {
   }
 }
 
+TEST(a_region_with_a_negative_corner_is_clipped_before_it_is_scaled_or_warped) {
+  const struct {
+    const char *element;
+    LatchRectangle given, expected;
+  } cases[] = {
+      {text("latchconvert ! capsfilter caps=%s", grey_caps(WIDTH / 2, HEIGHT / 2)),
+       {-10, -20, 60, 50},
+       {0, 0, 25, 15}},
+      {"latchwarp homography=1,0,5,0,1,0,0,0,1", {-10, -20, 60, 50}, {5, 0, 50, 30}},
+      {"latchwarp homography=1,0,5,0,1,0,0,0,1", {-1, -1, -1, -1}, {5, 0, WIDTH - 5, HEIGHT}},
+  };
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    g_autoptr(GstHarness) harness = harness_new(cases[i].element, grey_caps(WIDTH, HEIGHT));
+    g_autoptr(GstBuffer) picture =
+        gst_harness_push_and_pull(harness, add_region(plain_frame(), cases[i].given));
+    const GstVideoRegionOfInterestMeta *region =
+        gst_buffer_get_video_region_of_interest_meta(picture);
+    LatchRectangle box = cases[i].expected;
+    CHECK(region && (int)region->x == box.x && (int)region->y == box.y);
+    CHECK((int)region->w == box.width && (int)region->h == box.height);
+  }
+}
+
+static gboolean copy_positions(GstBuffer *target, GstCustomMeta *meta, GstBuffer *source,
+                               GQuark type, gpointer data, gpointer user_data) {
+  return gst_buffer_add_custom_meta(target, "Positions") != NULL;
+}
+
+TEST(a_crop_that_moves_the_picture_keeps_results_and_drops_positions_that_cannot_follow) {
+  start_gstreamer();
+  const gchar *tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
+  CHECK(gst_meta_register_custom("Positions", tags, copy_positions, NULL, NULL));
+  for (guint left = 0; left < 2; left++) {
+    GstBuffer *frame = cropped_frame();
+    gst_buffer_get_video_crop_meta(frame)->x = left;
+    gst_buffer_get_video_crop_meta(frame)->y = 0;
+    gst_buffer_add_custom_meta(frame, "Positions");
+    g_autoptr(GstHarness) harness = harness_new(PLAIN " ! latchdownload", grey_caps(WIDTH, HEIGHT));
+    g_autoptr(GstBuffer) picture = gst_harness_push_and_pull(harness, frame);
+    CHECK(!gst_buffer_get_video_crop_meta(picture));
+    CHECK_EQUAL(gst_buffer_get_custom_meta(picture, "Positions") == NULL, left > 0);
+    GstLatchResults *results = gst_latch_buffer_get_results(picture);
+    CHECK(results && keypoint_count(results) > 10);
+  }
+}
+
 /* What a perfect detector would report. */
 static LatchRectangle outline(RenderFrame shot, int box) {
   int left = WIDTH, top = HEIGHT, right = 0, bottom = 0;

@@ -34,6 +34,15 @@ TEST(gst_analytics_detections_act_as_regions_do) {
   CHECK(add_box(add_meta(frame), person, 200, 40, 100, 160, 0.9f, handle));
   check_follows_scaling("latchconvert", frame, (LatchRectangle){100, 20, 50, 80});
 
+  /* They cannot be moved, and must not stay where the picture no longer is. */
+  g_autoptr(GstHarness) harness =
+      harness_new("latchwarp homography=1,0,5,0,1,0,0,0,1", grey_caps(WIDTH, HEIGHT));
+  frame = plain_frame();
+  meta = add_meta(frame);
+  GType api = meta->info->api;
+  g_autoptr(GstBuffer) warped = gst_harness_push_and_pull(harness, frame);
+  CHECK(!gst_buffer_get_meta(warped, api));
+
   if (!add_rotated)
     return;
   frame = plain_frame();
