@@ -101,6 +101,17 @@ static void refine_motion(const Search *search, Motion *motion) {
   }
 }
 
+/* Few inliers get a wide threshold, within which short steps can agree by chance. That must not
+ * rule out a motion whose pairs agree closely, so the search's narrow threshold is tried too. */
+static bool is_valid(const Search *search, const Problem *problem, const Motion *motion) {
+  if (latch_fit_is_valid(problem, &motion->fit))
+    return true;
+  Fit narrow = motion->fit;
+  narrow.threshold = SEARCH_THRESHOLD * motion->widest_threshold;
+  return !search->threshold && narrow.threshold < motion->fit.threshold &&
+         latch_fit_is_valid(problem, &narrow);
+}
+
 /* Fits one motion to the pooled pairs. */
 static bool find_motion(Search *search, Motion *motion) {
   LatchModel model = search->workspace->model;
@@ -122,7 +133,7 @@ static bool find_motion(Search *search, Motion *motion) {
       return false;
   }
   refine_motion(search, motion);
-  return latch_fit_is_valid(&search->pool, &motion->fit);
+  return is_valid(search, &search->pool, motion);
 }
 
 /* A travelling camera's pose is seldom far from its last one, which then saves the search. */
@@ -287,7 +298,7 @@ static bool fit_background(Search *search, Fit *fit) {
   gather_pool(search, pair_count(search));
   refine_motion(search, &best);
   *fit = best.fit;
-  return latch_fit_is_valid(&search->workspace->problem, fit);
+  return is_valid(search, &search->workspace->problem, &best);
 }
 
 LatchStatus latch_background_fit(const Workspace *workspace, double threshold, History history,

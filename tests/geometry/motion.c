@@ -147,6 +147,22 @@ TEST(a_small_object_that_was_taken_for_the_background_is_given_up_within_four_fr
   latch_motion_estimator_free(estimator);
 }
 
+/* Steps so short, and so few, are hard to tell from a matcher's wrong guesses. */
+TEST(a_still_background_with_few_tracks_is_told_from_a_slow_object) {
+  Box band = {0.3, 0, 0.7, 1};
+  LatchMotionEstimator *estimator = estimator_new();
+  for (int frame = 0; frame < 5; frame++) {
+    Scene scene = scene_new(LATCH_MODEL_SIMILARITY, TRACKS);
+    for (int i = 0; i < 70; i++) {
+      bool is_object = i >= 28;
+      LatchPoint there = somewhere(band, is_object);
+      scene_add(&scene, there, shaken(point_at(there.x + is_object * 3, there.y), 0.05));
+    }
+    CHECK_NEAR(speed_after(estimator, scene, 1), -SHAKE.x, 0.1);
+  }
+  latch_motion_estimator_free(estimator);
+}
+
 TEST(logos_in_the_corners_do_not_hold_the_camera_still) {
   Scene scene = scene_new(LATCH_MODEL_SIMILARITY, TRACKS);
   for (int i = 0; i < TRACKS / 3; i++) {
