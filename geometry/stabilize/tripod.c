@@ -40,6 +40,7 @@ bool latch_tripod_wants_features(const Tripod *tripod, const Step *step) {
 typedef struct {
   int inliers; /* 0 if the keyframe was not found */
   Similarity pose;
+  int64_t keyframe; /* when it was taken */
 } Fix;
 
 typedef struct {
@@ -123,7 +124,7 @@ static void add_keyframe(Tripod *tripod, LatchFeatures *features) {
   }
   keyframes[tripod->keyframe_count++] =
       (Keyframe){latch_features_ref(features), similarity_compose(tripod->correction, tripod->pose),
-                 .last_used = tripod->frame};
+                 .taken = tripod->frame, .last_used = tripod->frame};
 }
 
 static bool are_near(Similarity a, Similarity b) {
@@ -131,13 +132,16 @@ static bool are_near(Similarity a, Similarity b) {
 }
 
 /* A pose far from the summed steps may be that of something that moves, so it is believed only once
- * the next check finds the steps wrong by as much. */
-static bool believe(Tripod *tripod, Similarity pose) {
+ * the next check finds the steps wrong by as much. That must be with the same keyframe: an object
+ * at a steady speed is equally far from its place in each of a series. */
+static bool believe(Tripod *tripod, Fix fix) {
   Similarity expected = similarity_compose(tripod->correction, tripod->pose);
   Similarity last = tripod->surprise;
-  tripod->surprise = similarity_compose(pose, similarity_invert(expected));
+  bool is_same_keyframe = fix.keyframe == tripod->surprised_by;
+  tripod->surprise = similarity_compose(fix.pose, similarity_invert(expected));
+  tripod->surprised_by = fix.keyframe;
   return tripod->is_lost || are_near(tripod->surprise, SIMILARITY_IDENTITY) ||
-         are_near(tripod->surprise, last);
+         (is_same_keyframe && are_near(tripod->surprise, last));
 }
 
 static LatchStatus check(LatchStream *stream, Tripod *tripod, Raster raster,
@@ -146,7 +150,7 @@ static LatchStatus check(LatchStream *stream, Tripod *tripod, Raster raster,
   bool is_familiar = false;
   for (int i = 0; i < tripod->keyframe_count && best.inliers < AMPLE_INLIERS; i++) {
     Keyframe *keyframe = &tripod->keyframes[i];
-    Fix fix = {0};
+    Fix fix = {.keyframe = keyframe->taken};
     LATCH_TRY(find(stream, tripod, keyframe, raster, features, &fix));
     if (fix.inliers > keyframe->most_inliers)
       keyframe->most_inliers = fix.inliers;
@@ -156,7 +160,7 @@ static LatchStatus check(LatchStream *stream, Tripod *tripod, Raster raster,
       keyframe->last_used = tripod->frame;
     }
   }
-  if (best.inliers > 0 && believe(tripod, best.pose)) {
+  if (best.inliers > 0 && believe(tripod, best)) {
     if (tripod->is_lost) /* The guess was wrong, and to ease out of it would show that. */
       tripod->pose = best.pose;
     tripod->correction = similarity_compose(best.pose, similarity_invert(tripod->pose));

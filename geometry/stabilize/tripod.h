@@ -13,8 +13,8 @@ enum {
 typedef struct {
   LatchFeatures *features;
   Similarity pose;
-  int most_inliers;  /* that it has had */
-  int64_t last_used; /* a frame's number */
+  int most_inliers;         /* that it has had */
+  int64_t taken, last_used; /* frames' numbers */
 } Keyframe;
 
 typedef enum {
@@ -30,6 +30,7 @@ typedef struct {
   Similarity pose;       /* from the first frame to the latest */
   Similarity correction; /* what has yet to be applied to the pose */
   Similarity surprise;   /* from the expected pose to the one that the last check found */
+  int64_t surprised_by;  /* when the keyframe that gave it was taken */
   bool is_lost;          /* a step was not measured, and no keyframe has matched since */
 
   Similarity aim; /* from the locked view to the first frame */

@@ -266,3 +266,49 @@ TEST(a_tripod_that_is_turned_gets_a_new_view_and_the_first_when_it_is_turned_bac
   CHECK_NEAR(hypot(shown[END - 1].x - shown[0].x, shown[END - 1].y - shown[0].y), 0, 0.01);
   CHECK_NEAR(worst_jolt(shown, TURNED_BACK + 20, END - 1), 0, 2.5);
 }
+
+/* A patch of noise on an empty road. Each `kind` has its own pattern. */
+static LatchImage vehicle(int kind, int left) {
+  uint8_t *pixels = check_allocate((size_t)WIDTH * HEIGHT);
+  check_random_restart(kind);
+  for (int y = HEIGHT / 4; y < HEIGHT * 3 / 4; y++)
+    for (int x = left; x < left + WIDTH / 3; x++)
+      pixels[y * WIDTH + x] = check_random_between(0, UINT8_MAX);
+  HostImage road = {{LATCH_FORMAT_GRAY8, WIDTH, HEIGHT}, {pixels}};
+  return image_upload(cpu_stream(), &road, true);
+}
+
+/* The tracks say that the camera is still. Two vehicles get a keyframe each, and then these kinds
+ * are seen 8 px further on, for one check each. Returns how far the view has moved by then. */
+static double move_after_seeing(int first_kind, int second_kind) {
+  enum {
+    CHECK_INTERVAL = 5,
+    PARKED = 100
+  };
+  const int kinds[] = {1, 1, 2, 2, first_kind, second_kind};
+  LatchStabilizerSettings settings = LATCH_STABILIZER_SETTINGS_INIT;
+  settings.mode = LATCH_STABILIZE_TRIPOD;
+  settings.look_ahead = 0;
+  LatchStabilizer *stabilizer = NULL;
+  CHECK_OK(latch_stabilizer_new(&settings, &stabilizer));
+  Take still = {.scene = 1};
+  LatchKeypoint points[MOST_POINTS];
+  LatchTrack tracks[MOST_POINTS];
+  int count = track(still, points, tracks);
+  Shown shown = {0};
+  for (int frame = 0; frame < COUNT_OF(kinds) * CHECK_INTERVAL; frame++) {
+    int check = frame / CHECK_INTERVAL;
+    LatchImage image = vehicle(kinds[check], check < 4 ? PARKED : PARKED + 8);
+    CHECK_OK(
+        latch_stabilizer_push_tracked(cpu_stream(), stabilizer, &image, points, tracks, count));
+    shown = pull(stabilizer, &image, still);
+    latch_image_release(&image);
+  }
+  latch_stabilizer_free(stabilizer);
+  return hypot(shown.x, shown.y);
+}
+
+TEST(a_tripod_overrules_its_tracks_only_when_one_keyframe_disagrees_twice) {
+  CHECK(move_after_seeing(1, 1) > 1);
+  CHECK_NEAR(move_after_seeing(1, 2), 0, 0.1);
+}
