@@ -7,31 +7,19 @@ enum {
 };
 
 typedef struct {
+  const GstLatchFrame *frame;
   GstBuffer *target;
   GstVideoInfo from, to;
   const GstVideoCropMeta *crop; /* the source's, or NULL */
-  gboolean is_warped;
 } Handover;
 
 static gboolean is_resized(const Handover *handover) {
   return handover->from.width != handover->to.width || handover->from.height != handover->to.height;
 }
 
-static gboolean holds_positions(GType api) {
-  return gst_meta_api_type_has_tag(api, g_quark_from_string(GST_META_TAG_VIDEO_ORIENTATION_STR));
-}
-
-/* Other metas are in the pixels of the whole buffer, and have no transform that shifts them. */
-static gboolean can_follow_crop(GType api) {
-  return api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE ||
-         api == g_type_from_name("GstLatchMetaAPI") || !holds_positions(api);
-}
-
 static gboolean meta_still_holds(GType api, const Handover *handover) {
   if (api == GST_VIDEO_META_API_TYPE || api == GST_VIDEO_CROP_META_API_TYPE ||
       api == GST_PARENT_BUFFER_META_API_TYPE)
-    return FALSE;
-  if (handover->crop && (handover->crop->x || handover->crop->y) && !can_follow_crop(api))
     return FALSE;
   gboolean same_colors =
       handover->from.finfo == handover->to.finfo &&
@@ -65,7 +53,7 @@ static gboolean clip_region(GstVideoRegionOfInterestMeta *region, const Handover
 static gboolean needs_clipping(const GstVideoRegionOfInterestMeta *region,
                                const Handover *handover) {
   gboolean has_negative_corner = (int)region->x < 0 || (int)region->y < 0;
-  return handover->crop || handover->is_warped || (has_negative_corner && is_resized(handover));
+  return handover->crop || handover->frame->warp || (has_negative_corner && is_resized(handover));
 }
 
 static gboolean hand_over_meta(GstBuffer *source, GstMeta **found, gpointer user_data) {
@@ -93,15 +81,25 @@ static gboolean hand_over_meta(GstBuffer *source, GstMeta **found, gpointer user
   return TRUE;
 }
 
-static gboolean drop_if_positional(GstBuffer *buffer, GstMeta **meta, gpointer user_data) {
-  if (holds_positions((*meta)->info->api))
-    *meta = NULL;
-  return TRUE;
+/* Whether a meta's positions would be right. Only regions are moved here. Results need no shift,
+ * as they are in the cropped picture's pixels; other metas are in the whole buffer's. */
+static gboolean can_follow_picture(GType api, const Handover *handover) {
+  if (handover->frame->displaced)
+    return FALSE;
+  if (api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
+    return TRUE;
+  if (handover->frame->warp)
+    return FALSE;
+  gboolean is_shifted = handover->crop && (handover->crop->x || handover->crop->y);
+  return !is_shifted || api == g_type_from_name("GstLatchMetaAPI");
 }
 
-static gboolean drop_unless_region(GstBuffer *buffer, GstMeta **meta, gpointer user_data) {
-  return (*meta)->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE ||
-         drop_if_positional(buffer, meta, user_data);
+static gboolean drop_if_misplaced(GstBuffer *buffer, GstMeta **meta, gpointer handover) {
+  GType api = (*meta)->info->api;
+  if (!can_follow_picture(api, handover) &&
+      gst_meta_api_type_has_tag(api, g_quark_from_string(GST_META_TAG_VIDEO_ORIENTATION_STR)))
+    *meta = NULL;
+  return TRUE;
 }
 
 /* Moves a region to the box around its warped outline, or removes it if it has left the picture. */
@@ -140,8 +138,7 @@ static gboolean warp_region(GstBuffer *buffer, GstMeta **meta, gpointer warp) {
 
 void gst_latch_frame_hand_over(const GstLatchFrame *frame, GstBuffer *picture,
                                const GstVideoInfo *info) {
-  Handover handover = {picture, *frame->info, *info, gst_latch_frame_find_crop(frame),
-                       frame->warp != NULL};
+  Handover handover = {frame, picture, *frame->info, *info, gst_latch_frame_find_crop(frame)};
   /* We stretch and never add borders: describe both sides as having one shape. */
   handover.from.par_n = handover.from.height;
   handover.from.par_d = handover.from.width;
@@ -150,11 +147,8 @@ void gst_latch_frame_hand_over(const GstLatchFrame *frame, GstBuffer *picture,
   gst_buffer_copy_into(picture, frame->buffer, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS,
                        0, -1);
   gst_buffer_foreach_meta(frame->buffer, hand_over_meta, &handover);
-  if (frame->displaced) {
-    gst_buffer_foreach_meta(picture, drop_if_positional, NULL);
-  } else if (frame->warp) {
-    /* A warp keeps the size, so the metas are still as they were. */
-    gst_buffer_foreach_meta(picture, drop_unless_region, NULL);
+  /* In a pass of its own, since one meta's transform may add another. */
+  gst_buffer_foreach_meta(picture, drop_if_misplaced, &handover);
+  if (frame->warp) /* It keeps the size, so the regions have not been scaled. */
     gst_buffer_foreach_meta(picture, warp_region, frame->warp);
-  }
 }
